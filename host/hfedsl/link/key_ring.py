@@ -3,12 +3,12 @@
 import os
 import re
 import stat
-import tempfile
 from pathlib import Path
 
 from platformdirs import user_config_path
 
 from hfedsl.errors import HfedslError
+from hfedsl.folders import write_atomically
 from hfedsl.link.provisioning import KEY_BYTES, link_key_of, settings_of
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
@@ -31,11 +31,7 @@ class KeyRing:
         path = self._path(name)
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=self.folder, delete=False) as file:
-                file.write(_LINK_MAGIC + link_key_of(record))
-                file.flush()
-                os.fsync(file.fileno())
-            Path(file.name).replace(path)
+            write_atomically(path, _LINK_MAGIC + link_key_of(record), private=True)
         except OSError as error:
             raise HfedslError(f"{path} cannot be written: {error.strerror}") from error
 

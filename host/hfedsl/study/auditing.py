@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hfedsl.data import fingerprint, load
 from hfedsl.errors import HfedslError
+from hfedsl.folders import write_json
 from hfedsl.study.audit.cut_attempts import SINGLE, features_r2, repeat_attempts, single_attempts
 from hfedsl.study.audit.decoders import Rebuilt
 from hfedsl.study.audit.identity import reidentify
@@ -17,7 +18,6 @@ from hfedsl.study.audit.transcript import Transcript
 from hfedsl.study.audit.truth import FOLDS
 from hfedsl.study.audit.update_attempts import update_attempts
 from hfedsl.study.evaluation import title_of
-from hfedsl.study.folders import write_json
 from hfedsl.study.method import SHARED_MODEL, Setting
 from hfedsl.study.model_labels import ModelLabeller
 from hfedsl.study.progress import Progress, silent

@@ -7,11 +7,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import Field
 
 from hfedsl.data import load, resolved
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_choice
+from hfedsl.folders import write_json
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.evaluation import require_choice
-from hfedsl.study.folders import write_json
 from hfedsl.study.progress import Progress, silent
 from hfedsl.study.results import UNAUDITABLE, Result, leakage_of, spreads_of
 from hfedsl.study.roles import assign_roles
@@ -79,7 +78,7 @@ def compare(
     series, workers = Series("comparison", out, split, peaks, resume=resume), Workers(jobs)
     require_choice("audit", audit, AUDITS)
     for name in methods:
-        require_choice("method", name, list(CONTENDERS))
+        require_choice("method", name, CONTENDERS)
     if not 1 <= seeds <= MAX_SEEDS:
         raise HfedslError(f"--seeds takes 1 to {MAX_SEEDS}, not {seeds}")
     by_method = _by_method(settings or {})

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from hfedsl.coordinator.coordinator import RoundSummary
-from hfedsl.study.folders import write_atomically
+from hfedsl.folders import write_atomically
 
 LONGEST_NAME = 28
 

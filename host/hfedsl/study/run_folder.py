@@ -4,25 +4,24 @@ import io
 import json
 import shutil
 import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from hfedsl.arrays import Floats
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_format
+from hfedsl.folders import locked, new_folder, write_atomically, write_json
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe, to_toml
 from hfedsl.study.branches import Branch, Trained
-from hfedsl.study.folders import new_folder, write_atomically, write_json
 from hfedsl.study.method import State
 
 FORMAT_VERSION = 1
@@ -67,10 +66,8 @@ class RunFolder:
         if not self.holds_run(self.path):
             raise HfedslError(f"{path} is not a run folder: it has no run.json")
         fields = self._read_json("run.json")
-        if isinstance(stored := fields.get("format"), int) and stored > FORMAT_VERSION:
-            raise HfedslError(
-                f"{path} has format {stored}, from a newer hfedsl; upgrade to open it"
-            )
+        if isinstance(stored := fields.get("format"), int):
+            require_format(path, stored, FORMAT_VERSION)
         try:
             self.record = RunRecord.model_validate(fields)
         except ValidationError as error:
@@ -99,13 +96,8 @@ class RunFolder:
         if changed:
             raise HfedslError(f"cannot resume {self.path}: it began with another {changed[0]}")
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        try:
-            with FileLock(self.path / ".lock", blocking=False):
-                yield
-        except Timeout as error:
-            raise HfedslError(f"another program is training in {self.path}") from error
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.path / ".lock", f"another program is training in {self.path}")
 
     @property
     def finished(self) -> bool:

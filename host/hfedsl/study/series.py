@@ -6,15 +6,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from hfedsl.data import Dataset, fingerprint
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_choice, require_format
+from hfedsl.folders import locked, new_folder, require_unused, write_json
 from hfedsl.model.recipe import Recipe
 from hfedsl.study.bench import PEAKS
-from hfedsl.study.evaluation import require_choice
-from hfedsl.study.folders import new_folder, require_unused, write_json
 from hfedsl.study.splits import SPLITS
 
 FORMAT_VERSION = 1
@@ -34,10 +32,7 @@ class Plan(Versioned):
 def read_stored(path: Path, model: type[Stored]) -> Stored:
     content = path.read_bytes()
     try:
-        if (stored := Versioned.model_validate_json(content).format) > FORMAT_VERSION:
-            raise HfedslError(
-                f"{path} has format {stored}, from a newer hfedsl; upgrade to open it"
-            )
+        require_format(path, Versioned.model_validate_json(content).format, FORMAT_VERSION)
         return model.model_validate_json(content)
     except ValidationError as error:
         raise HfedslError(f"{path} is damaged") from error
@@ -52,7 +47,7 @@ class Series:
     """Refuses a wrong option or a used folder at once, before any data is read."""
 
     def __init__(self, kind: str, out: str | Path, split: str, peaks: str, *, resume: bool) -> None:
-        require_choice("split", split, list(SPLITS))
+        require_choice("split", split, SPLITS)
         require_choice("peaks", peaks, PEAKS)
         self.path, self.split, self.peaks, self._kind = Path(out), split, peaks, kind
         self._plan = self.path / "plan.json"
@@ -66,11 +61,7 @@ class Series:
         if not self._plan.is_file():
             with new_folder(self.path) as staging:
                 write_json(staging / self._plan.name, plan.model_dump())
-        try:
-            lock = FileLock(self.path / ".lock", blocking=False).acquire()
-        except Timeout as error:
-            raise HfedslError(f"another program is working in {self.path}") from error
-        with lock:
+        with locked(self.path / ".lock", f"another program is working in {self.path}"):
             then = read_stored(self._plan, Plan).keys
             if changed := [key for key, now in plan.keys.items() if then.get(key, now) != now]:
                 raise HfedslError(f"cannot resume {self.path}: it began with another {changed[0]}")

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from hfedsl.data import Dataset, load, resolved
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_choice, require_seed
+from hfedsl.folders import write_atomically
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe, to_toml
-from hfedsl.study.evaluation import require_choice
-from hfedsl.study.folders import write_atomically
 from hfedsl.study.progress import Progress, silent
 from hfedsl.study.results import FIGURES, Result, below_floor
 from hfedsl.study.roles import assign_roles
@@ -76,15 +75,14 @@ def sweep(
     """
     series, workers = Series("sweep", out, split, peaks, resume=resume), Workers(jobs)
     require_choice("score", score, SCORES)
-    if seed < 0:
-        raise HfedslError(f"--seed must not be negative, and it is {seed}")
+    require_seed(seed)
     if trials is not None and not 1 <= trials <= MAX_TRIALS:
         raise HfedslError(f"--trials takes 1 to {MAX_TRIALS:,}, not {trials}")
     base = load_recipe(recipe, settings)
     base = base.with_keys(data={"validation_fold": base.data.validation_fold or 1})
     space = space_of(base, vary or {})
     search = search or ("guided" if trials or any(each.is_range for each in space) else "grid")
-    require_choice("search", search, list(SEARCHES))
+    require_choice("search", search, SEARCHES)
     searcher = SEARCHES[search](space, trials, seed)
     dataset = load(data, base.signal.kind)
 

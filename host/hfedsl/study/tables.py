@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from hfedsl.study.folders import write_atomically
+from hfedsl.folders import write_atomically
 
 
 def as_text(cell: str) -> str:

@@ -9,7 +9,8 @@ from typing import Any
 
 from hfedsl.arrays import Floats
 from hfedsl.data import fingerprint, load, resolved
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_choice, require_seed
+from hfedsl.folders import require_unused, write_json
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe import Recipe
@@ -17,10 +18,9 @@ from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.bench import PEAKS, open_bench, pooled_windows
 from hfedsl.study.centralized import Centralized
 from hfedsl.study.distilling import Distiller, note_on
-from hfedsl.study.evaluation import assess, require_choice, title_of
+from hfedsl.study.evaluation import assess, title_of
 from hfedsl.study.federation import Federation, federate
 from hfedsl.study.fitting import small_head_for
-from hfedsl.study.folders import require_unused, write_json
 from hfedsl.study.method import SHARED_MODEL, Method, Setting
 from hfedsl.study.mixed_runs import for_task, require_every_task
 from hfedsl.study.model_labels import ModelLabeller
@@ -63,11 +63,10 @@ def train(
     data of the coordinator's own; a model that gets worse on it is withheld.
     """
     started, out = time.monotonic(), Path(out)
-    require_choice("split", split, list(SPLITS))
-    require_choice("method", method, list(METHODS))
+    require_choice("split", split, SPLITS)
+    require_choice("method", method, METHODS)
     require_choice("peaks", peaks, PEAKS)
-    if seed < 0:
-        raise HfedslError(f"--seed must not be negative, and it is {seed}")
+    require_seed(seed)
     if reference is not None and method == "local":
         raise HfedslError("--method local has no coordinator, so it takes no --reference")
     if not (resuming := resume and RunFolder.holds_run(out)):

@@ -6,9 +6,9 @@ from pathlib import Path
 import jinja2
 
 from hfedsl.errors import HfedslError
+from hfedsl.folders import write_atomically
 from hfedsl.native import core
 from hfedsl.study.figures import written
-from hfedsl.study.folders import write_atomically
 from hfedsl.study.report.charts import curves, pen_of
 from hfedsl.study.report.entries import read_entries
 from hfedsl.study.report.memory import training_bytes
