@@ -116,6 +116,7 @@ void bind_privacy(nb::module_& module) {
       .def_prop_ro("bound", &privacy::UpdateFormat::bound)
       .def_prop_ro("tally_bound", &privacy::UpdateFormat::tally_bound)
       .def("encode", encode_update);
+  module.attr("CROWD") = privacy::kCrowd;
   module.attr("MAX_LOCAL_STEPS") = privacy::kMaxLocalSteps;
   module.def("apply_masks", apply_masks);
   module.def("neighbors_of", privacy::neighbors_of);

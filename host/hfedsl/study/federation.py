@@ -28,6 +28,8 @@ from hfedsl.study.method import SHARED_MODEL, Setting, State
 from hfedsl.study.rounds import enroll
 from hfedsl.study.timed_rounds import TimedRounds
 
+NO_SERVER = dict.fromkeys(("network_byte_nj", "network_ms", "coordinator_value_nj"), 0)
+
 
 class Federation:
     """`split` puts the head on the gateways. `alone` gives each client a coordinator of its own."""
@@ -37,7 +39,9 @@ class Federation:
     ) -> None:
         recipe, architecture = setting.recipe, setting.architecture
         if alone:
+            energy = recipe.energy.model_copy(update=NO_SERVER)
             recipe = recipe.with_privacy(min_group=1, masks="off")
+            recipe = recipe.model_copy(update={"energy": energy})
         # Masks cancel, so among virtual wearables it is enough to count what they would cost.
         if recipe.privacy.masks == "on" and not setting.bench.devices:
             recipe = recipe.with_privacy(masks="counted")
