@@ -29,3 +29,9 @@ target_link_libraries(_native PRIVATE Threads::Threads)
 
 install(TARGETS _native LIBRARY DESTINATION hfedsl)
 install(DIRECTORY models/ DESTINATION hfedsl/models)
+# What hfedsl.toolchain needs to build and emulate the firmware outside a checkout.
+if(NOT SKBUILD_STATE STREQUAL "editable")
+  install(FILES platformio.ini DESTINATION hfedsl/sources)
+  install(DIRECTORY firmware DESTINATION hfedsl/sources
+          REGEX "/firmware/(bench|ports/native)$|/__pycache__$|[.]lock$" EXCLUDE)
+endif()

@@ -19,7 +19,8 @@ def plan(arguments: list[str]) -> tuple[list[Callable[[], None]], list[str]]:
     emulator = [*building, steps.renode]
     testing = [steps.bench_packages, steps.test_packages, steps.nats_server, steps.browser]
     everything = [*base, *emulator, *testing]
-    wanted = emulator if any(map(_names_renode, arguments)) else []
+    # The package fetches the rest on first use, but installs nothing in the system.
+    wanted = [steps.arm_gcc] if any(map(_names_renode, arguments)) else []
     if arguments == ["setup"]:
         return everything, ["true"]
     if arguments[:1] == ["test"]:
@@ -33,12 +34,12 @@ def plan(arguments: list[str]) -> tuple[list[Callable[[], None]], list[str]]:
             "dry-run": [steps.pfl],
             "faults": [*emulator, steps.test_packages],
             "fleet": [steps.nats_server],
-            "kernels": [*arm, *building],
+            "kernels": [*arm, steps.monocypher],
             "masks": [*arm, steps.monocypher],
-            "wearable": [*arm, *building],
+            "wearable": [*arm, steps.monocypher],
         }
         return [*base, *own.get(name, []), *wanted], command
-    own = {"coordinator": [steps.nats_server], "flash": building}
+    own = {"coordinator": [steps.nats_server], "flash": [steps.arm_gcc, steps.flash_packages]}
     wanted = [*wanted, *own.get(arguments[0] if arguments else "", [])]
     return [*base, *wanted], [str(VENV / "bin" / "hfedsl"), *arguments]
 

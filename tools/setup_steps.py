@@ -11,12 +11,16 @@ import os
 import shutil
 import subprocess
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "host"))
+
+from hfedsl.toolchain import programs  # noqa: E402
+from hfedsl.toolchain.stamps import once, state_of  # noqa: E402
+
 TOOLS = ROOT / ".tools"
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
@@ -26,7 +30,6 @@ PYPROJECT = ROOT / "pyproject.toml"
 PFL_PYTHON = TOOLS / "pfl" / "bin" / "python"
 
 UV_PIN = "uv==0.14.0"
-RENODE_PIN = "renode-cli==1.16.1"
 PYTHON_RANGE = ">=3.11,<3.14"  # those that every pin has wheels for
 PFL_PYTHON_RANGE = ">=3.11,<3.13"
 
@@ -79,15 +82,21 @@ def compiler() -> None:
 
 
 def packages() -> None:
-    _group("build", "the pinned Python packages", "--extra=sweep", "--requirements", PYPROJECT)
+    _packages(
+        "build", "the pinned Python packages", "--group=build", "--extra=sweep", "-r", PYPROJECT
+    )
+
+
+def flash_packages() -> None:
+    _packages("flash", "the flashing tools", "--extra=flash", "-r", PYPROJECT)
 
 
 def bench_packages() -> None:
-    _group("bench", "the benchmarks' packages")
+    _packages("bench", "the benchmarks' packages", "--group=bench")
 
 
 def test_packages() -> None:
-    _group("test", "the linters and test packages")
+    _packages("test", "the linters and test packages", "--group=test")
 
 
 def project() -> None:
@@ -97,28 +106,18 @@ def project() -> None:
 
     firmware = ROOT / "firmware"
     sources = [firmware / "core", firmware / "ports" / "native", firmware / "generate_codec.py"]
-    state = _state(PYPROJECT, PINS, ROOT / "CMakeLists.txt", ROOT / "models", *sources)
+    state = state_of(PYPROJECT, PINS, ROOT / "CMakeLists.txt", ROOT / "models", *sources)
     # An editable install lists the package's modules.
     state += " ".join(sorted(map(str, (ROOT / "host").rglob("*.py"))))
     _once(VENV / "stamps" / "project", state, "building hfedsl's native extension", install)
 
 
 def arm_gcc() -> None:
-    def install() -> None:
-        # Debian ships the libraries apart. GCC answers with a bare name for one that it lacks.
-        gcc = shutil.which("arm-none-eabi-g++")
-        libraries = ("-print-file-name=libc.a", "-print-file-name=libstdc++.a")
-        if not (gcc and all(Path(_output(gcc, query)).is_absolute() for query in libraries)):
-            _apt("gcc-arm-none-eabi", "libnewlib-arm-none-eabi", "libstdc++-arm-none-eabi-newlib")
-
-    stamp = TOOLS / "arm-gcc.stamp"
-    if not shutil.which("arm-none-eabi-g++"):
-        stamp.unlink(missing_ok=True)
-    _once(stamp, "", "checking for Arm GCC", install)
+    _program(programs.ARM_GCC)
 
 
 def platformio() -> None:
-    _group("firmware", "PlatformIO")
+    """Settings for a `pio run` by hand."""
     # Written before PlatformIO first runs, since even `pio settings` would report home.
     state = TOOLS / "platformio" / "appstate.json"
     if not state.exists():
@@ -128,32 +127,11 @@ def platformio() -> None:
 
 
 def monocypher() -> None:
-    folder, pin = TOOLS / "monocypher", ROOT / "requirements" / "monocypher.txt"
-
-    def install() -> None:
-        download = TOOLS / "monocypher-download"
-        shutil.rmtree(download, ignore_errors=True)
-        options = ["--quiet", "--disable-pip-version-check", "--no-deps", "--require-hashes"]
-        _call(PYTHON, "-m", "pip", "download", *options, "--dest", download, "-r", pin)
-        _call("tar", "-xzf", *download.iterdir(), "-C", download, "--strip-components=1")
-        folder.mkdir(exist_ok=True)
-        for name in ("monocypher.c", "monocypher.h"):
-            shutil.copy(download / name, folder)
-        shutil.rmtree(download)
-
-    _once(folder / "stamp", pin.read_text(), "fetching Monocypher's sources into .tools", install)
+    _download("monocypher")
 
 
 def renode() -> None:
-    prefix = TOOLS / "renode"
-    if not prefix.exists() and shutil.which("renode"):
-        return
-    _once(
-        prefix / "stamp",
-        f"{RENODE_PIN} {prefix}",
-        f"installing {RENODE_PIN} from conda-forge in .tools (1 GB)",
-        lambda: _call(PYTHON, ROOT / "tools" / "setup_conda.py", prefix, RENODE_PIN),
-    )
+    _download("renode")
 
 
 def nats_server() -> None:
@@ -175,38 +153,34 @@ def pfl() -> None:
     if not PFL_PYTHON.exists():
         (folder / "stamp").unlink(missing_ok=True)
     message = "installing pfl-research and its own TensorFlow in .tools (2 GB)"
-    _once(folder / "stamp", _state(ROOT / pins), message, install)
+    _once(folder / "stamp", state_of(ROOT / pins), message, install)
 
 
 def _program(name: str) -> None:
-    # Debian puts servers in sbin, which is not on a plain user's PATH.
-    if not shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])):
-        _apt(name)
+    if not programs.find(name):
+        _apt(*programs.DEBIAN_PACKAGES[name])
 
 
-def _group(name: str, title: str, *more: str | Path) -> None:
+def _download(name: str) -> None:
+    """Now, what the package would fetch on first use."""
+    _call(PYTHON, "-m", "hfedsl.toolchain.downloads", name)
+
+
+def _packages(name: str, title: str, *selection: str | Path) -> None:
     _once(
         VENV / "stamps" / name,
-        _state(PYPROJECT, PINS),
+        state_of(PYPROJECT, PINS),
         f"installing {title} in .venv",
-        lambda: _pip_install("--constraints", PINS.relative_to(ROOT), "--group", name, *more),
+        lambda: _pip_install("--constraints", PINS.relative_to(ROOT), *selection),
     )
 
 
 def _once(stamp: Path, state: str, message: str, action: Callable[[], None]) -> None:
-    """Acts unless the stamp records that it was done in this state."""
-    if stamp.exists() and stamp.read_text() == state:
-        return
-    stamp.unlink(missing_ok=True)
-    _say(message)
-    action()
-    _write(stamp, state)
+    def act() -> None:
+        _say(message)
+        action()
 
-
-def _state(*paths: Path) -> str:
-    """Changes when any file at or under the paths does."""
-    files = [file for path in paths for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
-    return "".join(f"{zlib.crc32(file.read_bytes()):08x} {file}\n" for file in files)
+    once(stamp, state, act)
 
 
 def _write(path: Path, text: str) -> None:

@@ -1,9 +1,6 @@
-import dataclasses
-
 import pytest
 
 from hfedsl.errors import HfedslError
-from hfedsl.link import firmware_image as building
 from hfedsl.link.firmware_image import ENVIRONMENTS, FirmwareImage, firmware_image
 
 S140_6_END, S140_7_END = 0x26000, 0x27000
@@ -44,29 +41,6 @@ def test_a_file_that_is_not_a_whole_image_is_refused(damage, message, tmp_path):
         FirmwareImage.read(path)
 
 
-def test_an_unknown_board_or_a_missing_toolchain_is_named(tmp_path, monkeypatch):
+def test_an_unknown_board_is_named():
     with pytest.raises(HfedslError, match=r"xiao_nrf52840, not 'uno'"):
         firmware_image("uno")
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(building, "_BUILD", tmp_path)
-    with pytest.raises(HfedslError, match=r"toolchain is missing: `\./run setup`"):
-        firmware_image()
-
-
-def test_the_firmware_is_built_again_only_when_a_source_changes(tmp_path, monkeypatch):
-    image, source, builds = firmware_image(), tmp_path / "firmware" / "main.cpp", []
-    output = tmp_path / "build" / "nrf52840_dk" / "firmware.bin"
-    for path in (source, output, tmp_path / "platformio.ini"):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
-
-    def build(_environment):
-        builds.append(output.write_bytes(image.code[:-3] + source.read_bytes()))
-
-    monkeypatch.setattr(building, "CHECKOUT", tmp_path)
-    monkeypatch.setattr(building, "_BUILD", tmp_path)
-    monkeypatch.setattr(building, "_build", build)
-    for text in (b"one", b"one", b"two"):
-        source.write_bytes(text)
-        assert firmware_image() == dataclasses.replace(image, code=image.code[:-3] + text)
-    assert len(builds) == 2

@@ -9,7 +9,6 @@ from contextlib import closing
 import pytest
 
 from hfedsl.errors import HfedslError
-from hfedsl.link import renode
 from hfedsl.link.renode import RenodeTransport
 
 ENTROPY = bytes(range(256))
@@ -86,10 +85,3 @@ def test_renode_ends_with_its_owner(ending, tmp_path):
         os.close(ended)
         owner.kill()
     assert ready
-
-
-def test_a_missing_renode_says_how_to_get_it(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(renode, "_PREFIX", tmp_path)
-    with pytest.raises(HfedslError, match=r"Renode is missing: `\./run setup`"):
-        RenodeTransport(b"", ENTROPY)

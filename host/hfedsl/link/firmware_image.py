@@ -1,26 +1,17 @@
-"""The nRF52840 firmware, built from the checkout when its sources have changed."""
+"""An image of the nRF52840 firmware."""
 
-import hashlib
-import os
-import shutil
 import struct
-import subprocess
-import sys
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
-from filelock import FileLock
-
 from hfedsl.errors import HfedslError
+from hfedsl.toolchain.building import built
 
-CHECKOUT = Path(__file__).resolve().parents[3]
 ENVIRONMENTS = ("nrf52840_dk", "nrf52840_dk_s140", "feather_nrf52840", "xiao_nrf52840")
 FLASH_BYTES = 0x100000
 FORMAT_VERSION = 1
 _HEADER = struct.Struct("<256x4s6I16x8s12x32s")  # after the vector table; see nrf52840.ld
 HEADER_BYTES = _HEADER.size
-_BUILD = CHECKOUT / ".pio"
 
 
 @dataclass(frozen=True)
@@ -64,49 +55,8 @@ class FirmwareImage:
 
 
 def firmware_image(environment: str = "nrf52840_dk") -> FirmwareImage:
-    """The checkout's image for one of ENVIRONMENTS, brought up to date."""
+    """The image for one of ENVIRONMENTS, built first if need be."""
     if environment not in ENVIRONMENTS:
         raise HfedslError(f"a board is one of {', '.join(ENVIRONMENTS)}, not {environment!r}")
-    if not (CHECKOUT / "platformio.ini").exists():
-        raise HfedslError("building the firmware needs a checkout of hfedsl: run it from one")
-    _BUILD.mkdir(exist_ok=True)
-    path = _BUILD / "build" / environment / "firmware.bin"
-    with FileLock(_BUILD / "firmware.lock"):
-        stamp, digest = path.with_suffix(".sources"), _sources_digest()
-        if not (path.exists() and stamp.exists() and stamp.read_text() == digest):
-            stamp.unlink(missing_ok=True)
-            _build(environment)
-            stamp.write_text(digest)
+    with built(environment) as path:
         return FirmwareImage.read(path)
-
-
-def _sources_digest() -> str:
-    digest = hashlib.sha256()
-    for path in [CHECKOUT / "platformio.ini", *sorted((CHECKOUT / "firmware").rglob("*"))]:
-        if path.is_file() and path.suffix not in (".pyc", ".lock", ".cs", ".repl", ".resc"):
-            digest.update(bytes(path) + path.read_bytes())
-    return digest.hexdigest()
-
-
-def _build(environment: str) -> None:
-    if not (
-        shutil.which("arm-none-eabi-g++")
-        and find_spec("platformio")
-        and (CHECKOUT / ".tools" / "monocypher").is_dir()
-    ):
-        raise HfedslError("the firmware's toolchain is missing: `./run setup` installs it")
-    offline = {
-        "PLATFORMIO_SETTING_ENABLE_TELEMETRY": "no",
-        "PLATFORMIO_DISABLE_UPGRADE_CHECK": "true",
-    }
-    log = _BUILD / "build.log"
-    with log.open("w") as output:
-        result = subprocess.run(
-            [sys.executable, "-m", "platformio", "run", "--environment", environment],
-            cwd=CHECKOUT,
-            env=os.environ | offline,
-            stdout=output,
-            stderr=subprocess.STDOUT,
-        )
-    if result.returncode != 0:
-        raise HfedslError(f"the firmware did not build: see {log}")

@@ -13,13 +13,14 @@ from pathlib import Path
 
 from hfedsl.errors import HfedslError
 from hfedsl.link.emulator import Emulator, flash_holding
-from hfedsl.link.firmware_image import CHECKOUT, firmware_image
+from hfedsl.link.firmware_image import firmware_image
 from hfedsl.link.provisioning import link_key_of
 from hfedsl.link.serial_port import SerialTransport
+from hfedsl.toolchain import downloads
+from hfedsl.toolchain.workspace import SOURCES
 
 START_TIMEOUT_S = 180.0
-_EMULATOR = CHECKOUT / "firmware" / "emulator"
-_PREFIX = CHECKOUT / ".tools" / "renode"
+_EMULATOR = SOURCES / "firmware" / "emulator"
 _STARTED = "Starting emulation"
 _FAILURE = re.compile(r"hfedsl: (.+)|(There was an error .+\s+.+)|(Fatal error:\s+.+)|(error CS.+)")
 _DOTNET_SETTINGS = {
@@ -41,8 +42,9 @@ class RenodeTransport:
 
     def __init__(self, provisioning: bytes, entropy: bytes, shared: Sequence[int] = ()) -> None:
         self.link_key: bytes | None = link_key_of(provisioning)
-        program, environment = _find_renode()
         files = {"flash": flash_holding(firmware_image(), provisioning), "entropy": entropy}
+        program, variables = downloads.renode()
+        environment = os.environ | _DOTNET_SETTINGS | variables
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="hfedsl-renode-")))
             self._log = folder / "log"
@@ -121,20 +123,8 @@ class RenodeTransport:
         self._process.communicate()
 
 
-def _find_renode() -> tuple[str, dict[str, str]]:
-    environment = os.environ | _DOTNET_SETTINGS
-    if program := shutil.which("renode", path=_PREFIX / "bin"):
-        conda = {"CONDA_PREFIX": str(_PREFIX), "DOTNET_ROOT": str(_PREFIX / "lib" / "dotnet")}
-        return program, environment | conda
-    if program := shutil.which("renode"):
-        return program, environment
-    raise HfedslError("Renode is missing: `./run setup` installs it, or put `renode` on PATH")
-
-
 def _write_script(folder: Path, files: dict[str, bytes], descriptors: dict[str, int]) -> str:
     """Renode runs in the folder and is given bare names, since it stumbles on spaces in paths."""
-    if not _EMULATOR.is_dir():
-        raise HfedslError("the emulator's models are in a checkout of hfedsl: run it from one")
     shutil.copytree(_EMULATOR, folder, dirs_exist_ok=True)
     for name, content in files.items():
         (folder / name).write_bytes(content)

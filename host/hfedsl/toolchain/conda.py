@@ -1,4 +1,4 @@
-"""Install a conda-forge package without conda: setup_conda.py PREFIX PACKAGE."""
+"""A program that installs a conda-forge package without conda. It takes PREFIX and PACKAGE."""
 
 import asyncio
 import os
@@ -14,8 +14,8 @@ async def install(prefix: str, package: str) -> None:
             ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()
         )
     except SolverError:
-        sys.exit(f"run: conda-forge has no {package} for this machine: put your own on PATH")
-    await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
+        sys.exit(f"conda-forge has no {package} for this machine")
+    await rattler.install(records, target_prefix=prefix, show_progress=False)
 
 
 if __name__ == "__main__":
