@@ -5,13 +5,13 @@ Runs are kept in --out, so a second call trains only what is missing.
 
 import argparse
 import json
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 import hfedsl
+from benchmarking import run_benchmark
 
 
 class Case(NamedTuple):
@@ -70,17 +70,13 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     arguments, results = parser.parse_args(), {}
     for case in CASES:
-        try:
-            runs = pd.DataFrame(
-                measure(case, arguments.data, arguments.out, seed)
-                for seed in range(arguments.seeds)
-            )
-        except hfedsl.HfedslError as error:
-            sys.exit(f"bench accuracy: {error}")
+        runs = pd.DataFrame(
+            measure(case, arguments.data, arguments.out, seed) for seed in range(arguments.seeds)
+        )
         results[" ".join(case)] = runs.mean().to_dict() | {"accuracies": runs.accuracy.tolist()}
         print(*case, f"{runs.accuracy.mean():.2%}", flush=True)
     print(json.dumps(results))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

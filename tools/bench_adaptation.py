@@ -6,24 +6,25 @@ import tempfile
 from pathlib import Path
 
 import hfedsl
+from benchmarking import run_benchmark
 from hfedsl.data import load
 from hfedsl.model.recipe_file import parse_setting, to_toml
 from hfedsl.study.bench import Bench
 from hfedsl.study.evaluation import assess
 from hfedsl.study.progress import silent
 from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.splits import parts_of, split_parts
 
 
 def accuracy_before(folder: RunFolder, data: str, out: Path) -> float:
     """Scored again, so that both figures come from the same data and the same firmware."""
-    dataset, record, recipe = load(data), folder.record, folder.recipe
-    _, test = split_parts(parts_of(dataset, recipe.data), record.split, recipe.data)
-    return float(assess(folder, dataset, test, record.peaks, Bench(), out, silent)["accuracy"])
+    dataset = load(data, folder.recipe.signal.kind)
+    test, peaks = folder.roles_in(dataset).test, folder.record.peaks
+    return float(assess(folder, dataset, test, peaks, Bench(), out, silent)["accuracy"])
 
 
 def measure(run: str, data: str, seed: int, settings: list[str], work: Path) -> dict[str, object]:
     folder = RunFolder(run)
+    before = accuracy_before(folder, data, work)
     (work / "recipe.toml").write_text(to_toml(folder.recipe), "utf-8")
     metrics = hfedsl.train(
         work / "recipe.toml",
@@ -35,7 +36,6 @@ def measure(run: str, data: str, seed: int, settings: list[str], work: Path) -> 
         settings={"adaptation.hide_test": True} | dict(map(parse_setting, settings)),
         from_run=run,
     )
-    before = accuracy_before(folder, data, work)
     return {
         "accuracy_before": before,
         "accuracy_after": metrics["accuracy"],
@@ -54,14 +54,9 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
-        try:
-            figures = measure(
-                arguments.run, arguments.data, arguments.seed, arguments.set, Path(work)
-            )
-        except hfedsl.HfedslError as error:
-            parser.error(str(error))
+        figures = measure(arguments.run, arguments.data, arguments.seed, arguments.set, Path(work))
     print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

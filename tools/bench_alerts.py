@@ -4,6 +4,7 @@ import argparse
 import json
 from collections import Counter
 
+from benchmarking import run_benchmark
 from hfedsl.data import load
 from hfedsl.link.alerts import UNITS, Alert, alerts_of
 from hfedsl.study.monitoring import watch
@@ -56,4 +57,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

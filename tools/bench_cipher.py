@@ -1,12 +1,12 @@
 """Modelled Cortex-M4 cycles of the link's and the flash's cipher. Ends with one line of JSON."""
 
 import json
-import sys
 import tempfile
 from pathlib import Path
 
 from arm_build import FIRMWARE, BuildError, build
 from bench_masks import MONOCYPHER
+from benchmarking import run_benchmark
 from m4cycles import Machine, RunError
 
 ENTRIES = [f"bench_{name}" for name in ("seal", "hello", "welcome")]
@@ -30,14 +30,11 @@ def measure(machine: Machine) -> dict[str, float]:
 
 
 def main() -> None:
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            source, elf = FIRMWARE / "bench/cipher_bench.cpp", Path(folder) / "bench.elf"
-            machine = build(source, ENTRIES, elf, sources=SOURCES)
-        print(json.dumps(measure(machine)))
-    except (BuildError, RunError) as error:
-        sys.exit(f"bench cipher: {error}")
+    with tempfile.TemporaryDirectory() as folder:
+        source, elf = FIRMWARE / "bench/cipher_bench.cpp", Path(folder) / "bench.elf"
+        machine = build(source, ENTRIES, elf, sources=SOURCES)
+    print(json.dumps(measure(machine)))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main, BuildError, RunError)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.signal import resample_poly
 from wfdb import processing
 
+from benchmarking import run_benchmark
 from hfedsl.arrays import Integers
 from hfedsl.data import EcgRecording, load
 from hfedsl.gateway.installing import image_of
@@ -134,4 +135,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -6,8 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarking import run_benchmark
 from faults import fuzz_core, fuzz_host, power_cuts, renode_cuts
-from hfedsl import HfedslError
 
 HOST_SHARES = {
     "replies": (fuzz_host.damaged_replies, 0.2),
@@ -43,10 +43,7 @@ def main() -> None:
     options = parser.parse_args()
     if min(options.inputs, options.tears) < 1 or not 0 <= options.seed < 2**15:
         parser.error("--inputs and --tears start at 1, and --seed is from 0 to 32767")
-    try:
-        counts, failures = measure(options.inputs, options.tears, options.seed)
-    except HfedslError as error:
-        sys.exit(f"bench faults: {error}")
+    counts, failures = measure(options.inputs, options.tears, options.seed)
     for failure in failures:
         print(failure)
     print(json.dumps(counts | {"failures": len(failures)}))
@@ -54,4 +51,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

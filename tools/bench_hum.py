@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bench_detection import TOLERANCE_S, figures, matches
+from benchmarking import run_benchmark
 from hfedsl.data import EcgRecording, load
 from hfedsl.study.monitoring import watch
 from hfedsl.study.run_folder import PRETRAINED, RunFolder
@@ -54,4 +55,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

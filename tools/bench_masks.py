@@ -6,12 +6,11 @@ Groups form within a cohort, so no fleet costs a wearable more than this.
 import argparse
 import json
 import secrets
-import sys
 import tempfile
 from pathlib import Path
 
 from arm_build import FIRMWARE, BuildError, build
-from hfedsl import HfedslError
+from benchmarking import run_benchmark
 from hfedsl.coordinator.enrollment import Authority
 from hfedsl.messages import members_of
 from hfedsl.model.architecture import Architecture
@@ -58,16 +57,13 @@ def measure(machine: Machine, size: int, bits: int, min_group: int) -> dict[str,
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe", nargs="?", default="ecg")
-    try:
-        recipe = load_recipe(parser.parse_args().recipe)
-        bits = update_format(recipe, split=True).bits
-        size = value_bytes(Architecture.of(recipe).wearable.parameter_count, bits)
-        with tempfile.TemporaryDirectory() as folder:
-            main_source, elf = FIRMWARE / "bench/masks_bench.cpp", Path(folder) / "bench.elf"
-            machine = build(main_source, ENTRIES, elf, sources=SOURCES)
-        cycles = measure(machine, size, bits, recipe.privacy.min_group)
-    except (BuildError, RunError, HfedslError) as error:
-        sys.exit(f"bench masks: {error}")
+    recipe = load_recipe(parser.parse_args().recipe)
+    bits = update_format(recipe, split=True).bits
+    size = value_bytes(Architecture.of(recipe).wearable.parameter_count, bits)
+    with tempfile.TemporaryDirectory() as folder:
+        main_source, elf = FIRMWARE / "bench/masks_bench.cpp", Path(folder) / "bench.elf"
+        machine = build(main_source, ENTRIES, elf, sources=SOURCES)
+    cycles = measure(machine, size, bits, recipe.privacy.min_group)
     agreement = core.MAX_GROUP * cycles["introduction_cycles"] // recipe.training.rounds
     total = cycles["mask_cycles"] + cycles["recovery_cycles"] + agreement
     print(f"{total:,} modelled cycles a round, of which {agreement:,} are key agreement")
@@ -75,4 +71,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main, BuildError, RunError)

@@ -2,16 +2,14 @@
 
 import argparse
 import json
-import sys
 
+from benchmarking import run_benchmark
 from hfedsl.data import load
-from hfedsl.errors import HfedslError
 from hfedsl.study.bench import PEAKS, Bench
 from hfedsl.study.classifying import Trial
 from hfedsl.study.progress import silent
 from hfedsl.study.run_folder import RunFolder
 from hfedsl.study.scoring import score
-from hfedsl.study.splits import parts_of, split_parts
 
 
 def main() -> None:
@@ -27,7 +25,7 @@ def main() -> None:
     record, data = folder.record, folder.recipe.data
     if record.split == "windows":
         parser.error("a run with --split windows has trained on every wearer")
-    _, held_out = split_parts(parts_of(load(arguments.data), data), record.split, data)
+    held_out = folder.roles_in(load(arguments.data, folder.recipe.signal.kind)).test
     trial = Trial(folder.deployed(), arguments.peaks or record.peaks, arguments.minutes)
     outcomes = trial.run(held_out, Bench(seed=record.seed), silent)
 
@@ -50,7 +48,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except HfedslError as error:
-        sys.exit(f"bench personalization: {error}")
+    run_benchmark(main)

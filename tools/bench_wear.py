@@ -6,6 +6,7 @@ from itertools import count, pairwise
 
 import numpy as np
 
+from benchmarking import run_benchmark
 from faults import cycle
 from faults.cycle import SAMPLES, SECOND, Line
 from hfedsl.link.lockstep import run
@@ -92,4 +93,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)
