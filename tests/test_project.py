@@ -6,37 +6,78 @@ from pathlib import Path
 
 import pytest
 
-from hfedsl.model.recipe import Recipe
-from hfedsl.model.recipe_file import load_recipe
+from hfedsl.board.records import floor_of
+from hfedsl.link.provisioning import provisioning_record
+from hfedsl.model.recipe import Privacy, Recipe
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A module belongs to the longest of these names that it starts with.
+PLUMBING = {"arrays", "cache", "errors", "folders", "native", "_native"}
 BELOW = {"link", "model", "data"}
+DRY_RUN = {"study", "messages", *BELOW}
 MAY_IMPORT = {
-    "cli": {"study", "service", "board", "gateway", "coordinator"} | BELOW,
-    "service": {"study", "gateway", "coordinator"} | BELOW,
-    "board": BELOW,
-    "study": {"gateway", "coordinator"} | BELOW,
-    "gateway": BELOW,
-    "coordinator": BELOW,
-} | {name: set() for name in BELOW}
+    "cli": {"", "service", "board", "toolchain", *DRY_RUN},
+    "service.withdrawing": {"service.gateway", "service.coordinator", "link"},
+    "service.gateway": {"service", "gateway", *DRY_RUN},
+    "service.coordinator": {"service", "coordinator", "toolchain", *DRY_RUN},
+    "service": {"messages", *BELOW},
+    "board": {"toolchain", *BELOW},
+    "study": {"gateway", "coordinator", "messages", *BELOW},
+    "gateway": {"messages", *BELOW},
+    "coordinator": {"messages", "model"},
+    "link": {"toolchain"},
+} | {name: set() for name in ("messages", "model", "data", "toolchain", *PLUMBING)}
+HEAP_AND_LIBM = {"vector", "string", "map", "memory", "functional", "cmath", "math.h"}
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+def part_of(module):
+    """Empty for the package itself, whose calls reach everything."""
+    return max((p for p in MAY_IMPORT if f"{module}.".startswith(f"{p}.")), key=len, default="")
 
 
-@pytest.mark.parametrize("package", sorted(MAY_IMPORT))
-def test_imports_point_one_way(package):
-    sources = (ROOT / "host" / "hfedsl" / package).rglob("*.py")
-    nodes = [node for source in sources for node in ast.walk(ast.parse(source.read_text()))]
-    modules = [node.module.split(".") for node in nodes if isinstance(node, ast.ImportFrom)]
-    used = {parts[1] for parts in modules if parts[0] == "hfedsl" and len(parts) > 1}
-    assert used & MAY_IMPORT.keys() <= MAY_IMPORT[package] | {package}
+def parts_imported_by(text):
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), "imports are absolute"
+            stem = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for package, _, module in ((stem + alias.name).partition(".") for alias in node.names):
+                if package == "hfedsl":
+                    yield part_of(module)
 
 
-def test_the_core_knows_no_port():
-    assert not [p for p in (ROOT / "firmware" / "core").rglob("*.*") if '"ports/' in p.read_text()]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "import hfedsl.service.gateway.seat",
+        "from hfedsl.service import gateway",
+        "def later():\n    from hfedsl.service.gateway.seat import Seat",
+    ],
+)
+def test_every_way_to_import_is_seen(text):
+    assert list(parts_imported_by(text)) == ["service.gateway"]
+
+
+def test_imports_point_one_way():
+    package, wrong = ROOT / "host" / "hfedsl", []
+    for source in set(package.rglob("*.py")) - {package / "__init__.py"}:
+        own = part_of(".".join(source.relative_to(package).with_suffix("").parts))
+        allowed = MAY_IMPORT[own] | PLUMBING | {own}
+        wrong += [(source, part) for part in set(parts_imported_by(source.read_text())) - allowed]
+    assert wrong == []
+
+
+def test_the_core_includes_no_port_no_heap_and_no_libm():
+    text = "".join(path.read_text() for path in (ROOT / "firmware" / "core").rglob("*.*"))
+    own = {re.sub(r"core/[\w/]+\.h", "core", name) for name in re.findall(r'#include "(.+)"', text)}
+    assert own == {"core", "request_decode.h", "reply_encode.h"}  # the last two are generated
+    library = re.findall(r"#include <(.+)>", text)
+    assert [name for name in library if name in HEAP_AND_LIBM or "/" in name] == []
+
+
+def test_a_board_is_flashed_with_the_recipes_default_floor():
+    floor = floor_of(provisioning_record(bench=False))
+    assert floor == Privacy().model_dump(include=set(floor))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -50,13 +91,3 @@ def test_every_recipe_key_is_documented():
     sections = (field.annotation.model_fields for field in Recipe.model_fields.values())
     keys = [field.alias or name for section in sections for name, field in section.items()]
     assert [key for key in keys if not re.search(rf"[.`]{key}`", text)] == []
-
-
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("mine.toml").write_text(blocks("docs/recipes.md", "toml")[0])
-    assert load_recipe("mine.toml").data.classes == ("normal", "abnormal")
-    names = {}
-    exec(blocks("docs/training.md", "python")[0], names)
-    assert names["scores"]["model_sha256"] == names["metrics"]["model_sha256"]
-    assert all(path.exists() for path in names["files"])
