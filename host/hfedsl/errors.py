@@ -1,4 +1,9 @@
-"""The one error type that users are meant to see, and the refusals that many commands share."""
+"""The one error type that users are meant to see, and the refusals that many commands share.
+
+./run imports this before any environment exists, so it keeps to Python 3.8's standard library.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Collection
 

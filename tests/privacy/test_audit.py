@@ -50,6 +50,12 @@ def test_a_tiny_run_can_be_audited(tmp_path, method):
     assert report["worst_waveform_r2"] < 0.5
 
 
+def test_a_run_that_released_next_to_nothing_is_refused(tmp_path):
+    settings = {"training.rounds": 1, "training.batch": 1}
+    with pytest.raises(hfedsl.HfedslError, match="too few windows"):
+        audited(tmp_path / "run", "ecg", "synthetic:5x1", settings)
+
+
 def test_other_data_and_runs_with_nothing_to_hide_are_refused(tmp_path):
     for method in ("fedavg", "local"):
         hfedsl.train(

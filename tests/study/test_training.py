@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,9 @@ from sklearn import metrics as reference
 from support import SMALL_COHORT
 
 import hfedsl
-from hfedsl.study import round_loop, training
+from hfedsl.data import load
+from hfedsl.study import preparing, round_loop, training
+from hfedsl.study.run_folder import RunFolder
 
 SHORT = {"training.rounds": 30, "centralized.epochs": 4, "centralized.batch": 32}
 
@@ -88,6 +92,33 @@ def test_each_method_beats_always_answering_the_commonest_class(tmp_path, recipe
     metrics = train(tmp_path / "run", recipe, settings, method=method, split="windows")
     supports = [row["support"] for row in metrics["classes"].values()]
     assert 1 - metrics["accuracy"] < 0.6 * (1 - max(supports) / sum(supports))
+    has_coordinator = metrics["energy"]["joules_by_tier"].get("coordinator", 0) > 0
+    assert has_coordinator == (method in ("hfedsl", "fedavg"))
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_a_model_that_diverges_is_not_kept(tmp_path):
+    settings = {"centralized.rate": 100, "training.weight_decay": 10}
+    with pytest.raises(hfedsl.HfedslError, match="diverged"):
+        train(tmp_path / "run", settings=settings, method="centralized")
+    assert not (tmp_path / "run" / "model.npz").exists()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda names, parameters: {"parameters": parameters},
+        lambda names, parameters: {"names": names[:0], "parameters": parameters},
+        lambda names, parameters: {"names": names, "parameters": parameters * np.nan},
+        lambda names, parameters: {"names": names, "parameters": parameters.astype(str)},
+    ],
+)
+def test_a_damaged_model_is_named(finished, tmp_path, damage):
+    run = shutil.copytree(finished[0], tmp_path / "run")
+    with np.load(finished[0] / "model.npz") as arrays:
+        np.savez(run / "model.npz", **damage(**arrays))
+    with pytest.raises(hfedsl.HfedslError, match=r"model\.npz is damaged"):
+        hfedsl.export(run)
 
 
 def test_the_seed_decides_the_model_and_the_thread_count_does_not(finished, tmp_path):
@@ -119,12 +150,19 @@ def test_a_run_resumes_after_ctrl_c_to_the_same_model(tmp_path, monkeypatch, met
     whole = train(tmp_path / "b", settings=settings, method=method)
     assert len(rounds_seen) == 3
     assert resumed["model_sha256"] == whole["model_sha256"]
-    # After the break, one model is sent whole and not as changes.
-    assert resumed["energy_joules"] == pytest.approx(whole["energy_joules"], rel=0.03)
     first, second = (pd.read_csv(tmp_path / name / "history.csv") for name in "ab")
     modelled = ["seconds", "joules"]
     assert first.drop(columns=modelled).equals(second.drop(columns=modelled))
-    pd.testing.assert_frame_equal(first[modelled], second[modelled], rtol=0.03)
+    # The one round after the break sends its model whole, and not as changes.
+    after_break = len(first) - 2
+    each_round = (history[modelled].diff().drop(after_break) for history in (first, second))
+    pd.testing.assert_frame_equal(*each_round, rtol=1e-4)  # a request's numbers vary in length
+    counts = resumed["energy"]["counts"], whole["energy"]["counts"]
+    differing = {key for key in counts[0] if counts[0][key] != counts[1][key]}
+    assert differing <= {"link_bytes", "packets", "exchanges"}
+    architecture = RunFolder(tmp_path / "a").architecture
+    model_bytes = architecture.whole.parameter_count
+    assert 0 <= counts[0]["link_bytes"] - counts[1]["link_bytes"] <= first.members[0] * model_bytes
 
 
 def test_a_run_resumes_after_a_kill_to_the_same_model(tmp_path):
@@ -184,3 +222,13 @@ def test_the_default_recipe_learns_real_ecg(mitdb, tmp_path):
     settings = {"training.rounds": 200, "data.validation_fold": 1}
     metrics = hfedsl.train("ecg", mitdb, tmp_path / "run", split="windows", settings=settings)
     assert metrics["accuracy"] > 0.975
+
+
+def test_a_run_knows_whom_it_held_out_of_a_set_with_official_test_wearers(tmp_path, monkeypatch):
+    official = frozenset({"synthetic-02", "synthetic-03"})
+    dataset = replace(load(SMALL_COHORT), test_wearers=official)
+    monkeypatch.setattr(preparing, "load", lambda *_: dataset)
+    train(tmp_path / "run", settings={"training.rounds": 1}, method="fedavg")
+    held_out = RunFolder(tmp_path / "run").roles_in(dataset).test
+    scored = pd.read_csv(tmp_path / "run" / "predictions.csv").wearer
+    assert {part.recording.wearer for part in held_out} == set(scored) == official

@@ -16,9 +16,9 @@ from bleak.backends.scanner import AdvertisementData
 from bleak.exc import BleakCharacteristicNotFoundError, BleakError
 
 from hfedsl.errors import HfedslError
+from hfedsl.link.traffic import RADIO_PACKET_BYTES
 
 SERVICE, REQUESTS, REPLIES = (f"8d1c000{n}-5f3b-4a6e-9c47-2b7e1f60a9d3" for n in (1, 2, 3))
-LONGEST_WRITE = 244
 RETRY_S = 0.2
 SLOWEST_WRITE_S = 0.05  # one packet for each connection interval
 _NAME = re.compile(r"hfedsl-[0-9A-F]{6}")
@@ -95,7 +95,7 @@ class BleTransport:
         if requests is None:
             raise BleakCharacteristicNotFoundError(REQUESTS)
         # Asked each time: some systems learn it only a while after connecting.
-        size = min(requests.max_write_without_response_size, LONGEST_WRITE)
+        size = min(requests.max_write_without_response_size, RADIO_PACKET_BYTES)
         # A link loses nothing while it lasts, and a copy would only queue up behind the original.
         if self._under_way == (client, data) and time.monotonic() < self._under_way_until_s:
             return

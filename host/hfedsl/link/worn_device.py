@@ -67,16 +67,8 @@ class WornDevice(Requester):
     def poll(self, acknowledged: int = 0) -> Procedure[News]:
         """Also sets the time of a wearable that has lost it in a reset."""
         for _ in range(3):
-            (
-                rate_bpm,
-                lost,
-                newest,
-                alerts,
-                needs_time,
-                clock,
-                windows,
-                classes,
-            ) = yield from self._ask(Request.POLL, acknowledged)
+            reply = yield from self._ask(Request.POLL, acknowledged)
+            rate_bpm, lost, newest, alerts, needs_time, clock, windows, classes = reply
             if not needs_time:
                 latest = self._read(read_latest, windows, classes)
                 return News(

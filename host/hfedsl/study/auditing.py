@@ -6,7 +6,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from hfedsl.data import fingerprint, load
+from hfedsl.data import load
 from hfedsl.errors import HfedslError
 from hfedsl.folders import write_json
 from hfedsl.study.audit.cut_attempts import SINGLE, features_r2, repeat_attempts, single_attempts
@@ -21,7 +21,7 @@ from hfedsl.study.evaluation import title_of
 from hfedsl.study.method import SHARED_MODEL, Setting
 from hfedsl.study.model_labels import ModelLabeller
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.roles import assign_roles
+from hfedsl.study.results import UNAUDITABLE
 from hfedsl.study.run_folder import RunFolder
 from hfedsl.study.splits import Part
 
@@ -37,7 +37,20 @@ def audit(
     """
     folder = RunFolder(run)
     record, recipe = folder.record, folder.recipe
-    if record.method not in ("hfedsl", "fedavg"):
+    _require_auditable(folder)
+    dataset = load(data or record.data, recipe.signal.kind)
+    parts = folder.roles_in(dataset).training
+    if len({part.recording.person for part in parts}) < FOLDS:
+        raise HfedslError(f"decoders learn from other wearers, so the audit needs {FOLDS} or more")
+
+    # The matrices are small, and threads would only get in each other's way.
+    with threadpool_limits(limits=1, user_api="blas"):
+        return _attempt_all(folder, parts, title_of(folder, dataset), progress)
+
+
+def _require_auditable(folder: RunFolder) -> None:
+    record, recipe = folder.record, folder.recipe
+    if record.method in UNAUDITABLE:
         raise HfedslError(
             f"a {record.method} run hides nothing from its gateway, so there is nothing to audit"
         )
@@ -49,31 +62,15 @@ def audit(
         raise HfedslError(
             "silos mix wearers, so the audit needs a run with data.clients = 'wearer'"
         )
-    if folder.shipped:
-        raise HfedslError("the audit needs a whole run: train one, and audit that")
+    if folder.shipped or folder.is_deployed:
+        raise HfedslError("the audit needs a whole run: train one with this recipe, and audit that")
     if not folder.finished:
-        raise HfedslError(f"{run} is not finished; continue it with train --resume")
+        raise HfedslError(f"{folder.path} is not finished; continue it with train --resume")
     if record.model_labels and "distilled" in folder.metrics():
         raise HfedslError(
-            f"the audit cannot replay {run}: its model labels came from an earlier run's "
+            f"the audit cannot replay {folder.path}: its model labels came from an earlier run's "
             "distilled head, which it does not hold"
         )
-    dataset = load(data or record.data, recipe.signal.kind)
-    if fingerprint(dataset) != record.data_sha256:
-        raise HfedslError(f"{data or record.data} is not the data that {run} was trained on")
-    parts = assign_roles(
-        dataset,
-        recipe,
-        record.split,
-        can_label=record.model_labels,
-        has_reference=record.reference_sha256 is not None,
-    ).training
-    if len({part.recording.person for part in parts}) < FOLDS:
-        raise HfedslError(f"decoders learn from other wearers, so the audit needs {FOLDS} or more")
-
-    # The matrices are small, and threads would only get in each other's way.
-    with threadpool_limits(limits=1, user_api="blas"):
-        return _attempt_all(folder, parts, title_of(folder, dataset), progress)
 
 
 def _attempt_all(
@@ -81,13 +78,10 @@ def _attempt_all(
 ) -> dict[str, Any]:
     record, recipe, final = folder.record, folder.recipe, folder.models()[SHARED_MODEL]
     bench, split = TappedBench(record.seed), record.method == "hfedsl"
-    architecture, initial, metrics = (
-        folder.architecture,
-        folder.initial_parameters(),
-        folder.metrics(),
-    )
+    architecture, initial = folder.architecture, folder.initial_parameters()
     labeller = ModelLabeller(recipe, architecture, initial) if record.model_labels else None
     setting = Setting(recipe, architecture, parts, bench, initial, record.peaks, labeller)
+    metrics = folder.metrics()
     rounds = metrics["rounds"]
     report: dict[str, Any] = {
         "format": FORMAT_VERSION,
@@ -119,11 +113,6 @@ def _attempt_all(
         name: {"waveform_r2": a.r2, "windows": len(a.numbers)} for name, a in attempts.items()
     }
     shown = {name: attempts[name] for name in (next(iter(attempts)), *probed, worst)}
-    plot_rebuilt(
-        folder.path / "audit.png",
-        shown,
-        truth,
-        f"What a gateway can rebuild: {title}",
-    )
+    plot_rebuilt(folder.path / "audit.png", shown, truth, f"What a gateway can rebuild: {title}")
     write_json(folder.path / "audit.json", report)
     return report

@@ -10,13 +10,14 @@ import numpy as np
 
 from hfedsl.errors import TooBigError
 from hfedsl.gateway.plans import steps_for
+from hfedsl.link.traffic import RADIO_PACKET_BYTES
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.updates import update_format, value_bytes
 from hfedsl.native import core
 from hfedsl.study.energy import Usage
 from hfedsl.study.energy.prices import Prices
-from hfedsl.study.energy.units import PACKET_BYTES, amounts
+from hfedsl.study.energy.units import amounts
 from hfedsl.study.fitting import small_head_for
 from hfedsl.study.fleet import Numbers
 
@@ -69,7 +70,7 @@ def round_joules(
         windows, exchanges = batch * steps, steps * (1 + split)
         size = table.parameter_count + update_bytes + windows * window_bytes
         size += exchanges * FRAME_BYTES
-        on_air = amounts(link_bytes=size, packets=size / PACKET_BYTES + 2 * exchanges) / link
+        on_air = amounts(link_bytes=size, packets=size / RADIO_PACKET_BYTES + 2 * exchanges) / link
         work = amounts(forwards=windows, backwards=windows, steps=steps, exchanges=exchanges)
         joules.append(usage.joules_of(once + work + on_air))
     return np.array(joules)

@@ -111,7 +111,7 @@ class Result:
 
     @property
     def is_deployed(self) -> bool:
-        return self.run is not None and self.run.record.split == "none"
+        return self.run is not None and self.run.is_deployed
 
 
 FIGURES: dict[str, Callable[[Result], float | None]] = {

@@ -4,7 +4,7 @@ import io
 import json
 import shutil
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from hfedsl.arrays import Floats
+from hfedsl.data import Dataset, fingerprint
 from hfedsl.errors import HfedslError, require_format
 from hfedsl.folders import locked, new_folder, write_atomically, write_json
 from hfedsl.model.architecture import Architecture
@@ -23,6 +25,7 @@ from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe, to_toml
 from hfedsl.study.branches import Branch, Trained
 from hfedsl.study.method import State
+from hfedsl.study.roles import Roles, assign_roles
 
 FORMAT_VERSION = 1
 PRETRAINED = "pretrained"
@@ -55,6 +58,20 @@ class Deployed(NamedTuple):
     models: dict[str, Floats]
 
 
+class _Fields(dict[str, Any]):
+    """What a file holds, by name. A file that lacks what is asked for is damaged."""
+
+    def __init__(self, path: Path, read: Callable[[Path], Any]) -> None:
+        self.damaged = HfedslError(f"{path} is damaged")
+        try:
+            super().__init__(read(path))
+        except (ValueError, TypeError, EOFError, RecursionError, zipfile.BadZipFile) as error:
+            raise self.damaged from error
+
+    def __missing__(self, name: str) -> Any:
+        raise self.damaged
+
+
 class RunFolder:
     """`pretrained` names the shipped model, unless a run of that name is there."""
 
@@ -71,7 +88,7 @@ class RunFolder:
         try:
             self.record = RunRecord.model_validate(fields)
         except ValidationError as error:
-            raise self._damaged("run.json") from error
+            raise fields.damaged from error
         self.recipe = load_recipe(self.path / "recipe.toml")
         self.architecture = Architecture.of(self.recipe)
 
@@ -100,6 +117,23 @@ class RunFolder:
         return locked(self.path / ".lock", f"another program is training in {self.path}")
 
     @property
+    def is_deployed(self) -> bool:
+        """Whether it is a coordinator's, which has no data, no test split and no metrics."""
+        return self.record.split == "none"
+
+    def roles_in(self, dataset: Dataset) -> Roles:
+        """What each recording of its own data was for."""
+        if fingerprint(dataset) != self.record.data_sha256:
+            raise HfedslError(f"{dataset.name} is not the data that {self.path} was trained on")
+        return assign_roles(
+            dataset,
+            self.recipe,
+            self.record.split,
+            can_label=self.record.model_labels,
+            has_reference=self.record.reference_sha256 is not None,
+        )
+
+    @property
     def finished(self) -> bool:
         return (self.path / "metrics.json").is_file()
 
@@ -107,7 +141,8 @@ class RunFolder:
         return self._read_json("metrics.json")
 
     def initial_parameters(self) -> Floats:
-        return self._load_arrays("initial.npz")["parameters"]
+        parameters: Floats = self._load_arrays("initial.npz")["parameters"]
+        return parameters
 
     def save_checkpoint(self, state: State) -> None:
         _save_arrays(self.path / "checkpoint.npz", state)
@@ -148,10 +183,11 @@ class RunFolder:
         """Of a mixed run."""
         if not (self.path / "heads.json").exists():
             raise self._unfinished()
+        fields = self._read_json("heads.json")
         try:
-            return _BRANCHES.validate_python(self._read_json("heads.json").get("heads"))
+            return _BRANCHES.validate_python(fields["heads"])
         except ValidationError as error:
-            raise self._damaged("heads.json") from error
+            raise fields.damaged from error
 
     def of(self, branch: Branch) -> "RunFolder":
         return RunFolder(self.path / "heads" / branch.title)
@@ -169,40 +205,40 @@ class RunFolder:
         if not (self.path / "distilled.npz").exists():
             self.architecture.require_whole()
             return Deployed(self.recipe, self.architecture, self.models())
-        widths = self._load_arrays("distilled.npz").get("widths", np.empty(0))
+        widths = self._load_arrays("distilled.npz")["widths"]
         recipe = self.recipe.with_small_head(tuple(widths.tolist()))
         architecture = Architecture.of(recipe)
         return Deployed(recipe, architecture, self._models_in("distilled.npz", architecture))
 
     def _models_in(self, name: str, architecture: Architecture) -> dict[str, Floats]:
         arrays = self._load_arrays(name)
-        parameters = arrays.get("parameters", np.empty(0))
+        names, parameters = arrays["names"], arrays["parameters"]
         if parameters.shape[1:] != (architecture.whole.parameter_count,):
             raise HfedslError(f"{self.path}: {name} does not fit the layers in recipe.toml")
-        return dict(zip(arrays["names"].tolist(), parameters, strict=True))
+        is_model = parameters.dtype == np.float32 and np.isfinite(parameters).all()
+        if not (is_model and names.size and names.shape == parameters.shape[:1]):
+            raise arrays.damaged
+        return dict(zip(names.tolist(), parameters, strict=True))
 
-    def _load_arrays(self, name: str) -> State:
-        try:
-            with np.load(self.path / name) as arrays:
-                return dict(arrays)
-        except (ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise self._damaged(name) from error
+    def _load_arrays(self, name: str) -> _Fields:
+        return _Fields(self.path / name, _read_arrays)
 
-    def _read_json(self, name: str) -> dict[str, Any]:
-        try:
-            return dict(json.loads((self.path / name).read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise self._damaged(name) from error
+    def _read_json(self, name: str) -> _Fields:
+        return _Fields(self.path / name, lambda path: json.loads(path.read_bytes()))
 
     def _unfinished(self) -> HfedslError:
         return HfedslError(f"{self.path} has no model yet; finish it with train --resume")
 
-    def _damaged(self, name: str) -> HfedslError:
-        return HfedslError(f"{self.path / name} is damaged")
-
 
 def _arrays_of(models: dict[str, Floats]) -> State:
+    if not all(np.isfinite(parameters).all() for parameters in models.values()):
+        raise HfedslError("training diverged, so there is no model: lower the recipe's rates")
     return {"names": np.array(list(models)), "parameters": np.stack(list(models.values()))}
+
+
+def _read_arrays(path: Path) -> State:
+    with path.open("rb") as file, NpzFile(file) as arrays:
+        return dict(arrays)
 
 
 def _save_arrays(path: Path, arrays: State) -> None:

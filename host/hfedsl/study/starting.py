@@ -26,19 +26,15 @@ def initial_parameters(
     cut, fitting = layout.blocks[WEARABLE].size, 0
     for head in layout.heads:
         for run in earlier:
-            if (run.architecture, run.recipe.data.classes) == (
-                head.architecture,
-                head.recipe.data.classes,
-            ):
+            same_classes = run.recipe.data.classes == head.recipe.data.classes
+            if same_classes and run.architecture == head.architecture:
                 parameters[layout.span_of(head)] = run.models()[SHARED_MODEL][cut:]
                 fitting += 1
                 break
     first = earlier[0]
-    same_cut = (first.architecture.wearable, first.recipe.signal) == (
-        architecture.wearable,
-        recipe.signal,
-    )
-    if not (same_cut and (fitting or recipe.takes_blocks_only)):
+    same_cut = first.architecture.wearable == architecture.wearable
+    same_windows = first.recipe.signal == recipe.signal
+    if not (same_cut and same_windows and (fitting or recipe.takes_blocks_only)):
         raise HfedslError(
             f"--from {from_run} has other layers, classes or windows than this recipe"
         )

@@ -23,7 +23,7 @@ def single_attempts(setting: Setting, transcript: Transcript) -> dict[str, Rebui
     truth = transcript.truth
     snapshots = {snapshot.round: snapshot for snapshot in transcript.snapshots}
     rebuilt = {n: rebuild(truth, *_clues(setting, truth, s)) for n, s in snapshots.items()}
-    even = sorted(transcript.even_rounds)
+    even = sorted(transcript.even_rounds & snapshots.keys())
     hardest = [rebuilt[n].only(top_tenth(snapshots[n].hardness)) for n in even]
     early = {f"{SINGLE} in round {n}": rebuilt[n] for n in snapshots if n not in even}
     overall = Rebuilt.joined([rebuilt[n] for n in even])
@@ -52,9 +52,9 @@ def _clues(setting: Setting, truth: Truth, snapshot: Snapshot) -> tuple[Clues, C
     known, received = cuts.astype(np.float32), snapshot.cuts.astype(np.float32)
     if noise:
         random = np.random.default_rng(snapshot.round)
-        known /= 128
+        known *= 2.0**table.output.exponent
         known += noise * random.standard_normal(known.shape, np.float32)
-        received /= 64
+        received *= 2.0 ** (table.output.exponent + 1)  # noised vectors have half the resolution
     if not setting.recipe.augmentation.flip:
         return Clues(numbers, known), Clues(snapshot.numbers, received)
     return (

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from hfedsl.arrays import Floats, Integers
+from hfedsl.errors import HfedslError
 from hfedsl.study.audit.decoders import narrowed
 from hfedsl.study.audit.transcript import Transcript
 
@@ -25,6 +26,8 @@ def reidentify(transcript: Transcript, batch: int) -> dict[str, float]:
     earlier, later = released[~is_later], released[is_later]
     wearers, known = np.unique(truth.wearers[earlier], return_inverse=True)
     later = later[np.isin(truth.wearers[later], wearers)]
+    if len(wearers) < 2 or not len(later):
+        raise HfedslError("the run released too few windows for an audit to learn from")
     actual = np.searchsorted(wearers, truth.wearers[later])
 
     label_counts = np.full((len(wearers), len(truth.classes)), 0.5)

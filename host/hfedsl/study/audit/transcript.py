@@ -55,7 +55,7 @@ class Transcript:
             for wearable in bench.tapped:
                 wearable.forget_round(keep_windows=number in wanted)
             federation.play_round(number)
-            if number in wanted:
+            if number in wanted and any(wearable.first_batch for wearable in bench.tapped):
                 self.snapshots.append(self._snapshot(number, published, bench))
             progress("Replaying the run", number, rounds)
         self.final_parameters = federation.models()[SHARED_MODEL]

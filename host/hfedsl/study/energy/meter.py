@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from hfedsl.gateway.gateway import Gateway
-from hfedsl.study.energy.units import PACKET_BYTES, Amounts, Units, amounts, counts_of
+from hfedsl.link.traffic import RADIO_PACKET_BYTES
+from hfedsl.study.energy.units import Amounts, Units, amounts, counts_of
 from hfedsl.study.energy.usage import Usage
 
 # Framed, both ways. Counted masks send none of these, so they are added here.
@@ -37,7 +38,7 @@ class Meter:
             counts[:, _NOISED] = counts[:, _UPDATES]
         if self._counted_masks:
             reveal = amounts(link_bytes=REVEAL_BYTES, packets=2, exchanges=1)
-            seeds = SEED_BYTES_PER_NEIGHBOR * amounts(link_bytes=1, packets=1 / PACKET_BYTES)
+            seeds = SEED_BYTES_PER_NEIGHBOR * amounts(link_bytes=1, packets=1 / RADIO_PACKET_BYTES)
             counts += np.outer(counts[:, _UPDATES], reveal) + np.outer(counts[:, _NEIGHBORS], seeds)
         return counts
 

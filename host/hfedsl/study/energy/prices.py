@@ -11,9 +11,13 @@ from hfedsl.native import core
 from hfedsl.study.energy.cycles import SENSING_PER_SECOND, cycles_by_cause
 from hfedsl.study.energy.units import Amounts, amounts
 
-PAGE_BYTES = 4096
-CROWD = 17  # the smallest group that needs no noise for being small
 HEAD_PASSES = 3  # forward, and backward to the weights and to the inputs
+
+
+def smallest_crowd(min_group: int) -> int:
+    """The smallest group whose sum, however few remain, needs no noise for being small."""
+    sizes = range(1, core.MAX_GROUP + 1)
+    return next(n for n in sizes if core.fewest_remaining(2**n - 1, min_group) >= core.CROWD)
 
 
 class Prices:
@@ -23,12 +27,13 @@ class Prices:
         update_bytes = value_bytes(table.parameter_count, form.bits)
         self.cycles = cycles_by_cause(recipe, table, update_bytes, split=split)
         # An update takes noise if its group has fewer members than this.
-        self.noised_below = math.inf if form.dp_noise else CROWD * bool(form.small_group_noise)
+        crowd = smallest_crowd(recipe.privacy.min_group) if form.small_group_noise else 0
+        self.noised_below = math.inf if form.dp_noise else crowd
         cycle_s = 1e-6 / chip.clock_mhz
         on_air_s = 1e-6 * amounts(
             link_bytes=chip.radio_byte_us, packets=chip.packet_us, exchanges=2 * chip.wake_us
         )
-        flash_byte_s = 1e-6 * chip.flash_word_us / 4 + 1e-3 * chip.flash_page_ms / PAGE_BYTES
+        flash_byte_s = 1e-6 * chip.flash_word_us / 4 + 1e-3 * chip.flash_page_ms / core.PAGE_BYTES
         flash_s = flash_byte_s * amounts(
             loads=core.LEDGER_ENTRY_BYTES,
             stored_windows=table.input_bytes + core.WINDOW_RECORD_OVERHEAD,

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from hfedsl.gateway.gateway import Gateway
 
 Amounts = NDArray[np.float64]  # one for each member of Units, along the last axis
-PACKET_BYTES = 244
 
 
 class Units(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from hfedsl.link.traffic import RADIO_PACKET_BYTES
 from hfedsl.study.energy.prices import Prices
-from hfedsl.study.energy.units import PACKET_BYTES, Amounts, Units, amounts
+from hfedsl.study.energy.units import Amounts, Units, amounts
 
 DAY_S = 86400
 UPLOAD_BYTES = 4096  # in one exchange
@@ -19,13 +20,14 @@ class Usage:
     def __init__(self, prices: Prices, wearables: int) -> None:
         self.prices, self.counts, self.seconds = prices, amounts(), 0.0
         self.others: list[Usage] = []  # of those among them who pay other prices
-        self._wearables = wearables
+        self._wearables, self._uploads = wearables, False
         self._unit_joules: Amounts = np.sum(list(prices.wearable_joules.values()), axis=0)
 
     def add_upload(self, size_bytes: int) -> None:
-        """Raw signal, sent by all wearables side by side."""
+        """Raw signal, sent by all wearables side by side. The other tiers are not modelled."""
+        self._uploads = True
         exchanges = math.ceil(size_bytes / UPLOAD_BYTES)
-        packets = math.ceil(size_bytes / PACKET_BYTES) + exchanges
+        packets = math.ceil(size_bytes / RADIO_PACKET_BYTES) + exchanges
         upload = amounts(link_bytes=size_bytes, packets=packets, exchanges=exchanges)
         self.counts += upload
         self.seconds += float(upload @ self.prices.seconds) / self._wearables
@@ -47,13 +49,11 @@ class Usage:
             "sensing": prices.sensing_watts * DAY_S,
             "sleep": prices.sleep_watts * DAY_S,
         }
+        others = {} if self._uploads else self._priced(lambda own: own.other_tiers_joules)
         return {
             "modelled": True,
             "joules_by_cause": self._priced(lambda own: own.wearable_joules),
-            "joules_by_tier": {
-                "wearable": total,
-                **self._priced(lambda own: own.other_tiers_joules),
-            },
+            "joules_by_tier": {"wearable": total, **others},
             "training_seconds": self.seconds,
             "wearable_joules_a_day": a_day,
             "battery_share_a_day": {name: j / prices.battery_joules for name, j in a_day.items()},
