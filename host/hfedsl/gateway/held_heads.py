@@ -55,7 +55,7 @@ class HeldHeads:
         self, recipe: Recipe, layout: Layout, trainers: Sequence[HeadTrainer], given: str
     ) -> None:
         self.choice = HeadChoice(recipe, layout.heads, given)
-        self._tasks: set[int] = set()  # for which it has had labels
+        self._tasks: set[int] = set()  # for which it has seen labels
         self._recipe, self._layout, self._trainers = recipe, layout, trainers
         self._class_counts = recipe.data.class_counts
         self._cut = layout.blocks[WEARABLE].span.stop
@@ -68,12 +68,17 @@ class HeldHeads:
     def uses(self, head: int) -> bool:
         return head in self.choice.chosen and self._layout.heads[head].task in self._tasks
 
+    def sits_out(self, model: PublishedModel) -> bool:
+        """Whether it is the turn of a task for which its batches have shown no label."""
+        return bool(self._tasks) and self._tasks.isdisjoint(self._layout.tasks_in(model.step))
+
     def begin(self, model: PublishedModel) -> None:
-        training = self._recipe.training
+        training, tasks = self._recipe.training, self._layout.tasks_in(model.step)
         self._published, self._model_step = model.head_parameters, model.step
         self._steps = {
             number: HeadSteps(self.own(number, self._published), training.local_rate, training.pull)
             for number in self.choice.active(model.step)
+            if self._layout.heads[number].task in tasks
         }
 
     def own(self, head: int, published: Floats) -> Floats:
@@ -86,10 +91,11 @@ class HeldHeads:
 
     def step(self, labels: Labels, cuts: Int8s) -> Procedure[tuple[Floats, Int8s]]:
         """Trains each head that the batch has labels for. Gives the gradient at the cut."""
+        by_task = [self._classes(labels, task) for task in range(len(self._class_counts))]
+        self._tasks |= {task for task, classes in enumerate(by_task) if classes.max() >= 0}
         results = []
         for number, steps in self._steps.items():
-            task, train = self._layout.heads[number].task, self._trainers[number].step
-            classes = self._classes(labels, task)
+            classes, train = by_task[self._layout.heads[number].task], self._trainers[number].step
             if self.choice.is_scoring(self._model_step):
                 classes, held_back = self.choice.hold_back(classes)
                 if (held_back >= 0).any():
@@ -98,11 +104,10 @@ class HeldHeads:
             if windows := np.count_nonzero(classes >= 0):
                 results.append((yield train, HeadJob(steps.current(), classes, cuts)))
                 steps.add(results[-1], int(windows), len(labels))
-                self._tasks.add(task)
         if len(results) == 1:
             return results[0].cut_scales, results[0].cut_gradients
         # Tasks add up, and the heads that are on trial for one are averaged.
-        share = len(self._class_counts) / len(self._steps)
+        share = len(self._layout.tasks_in(self._model_step)) / len(self._steps)
         return _sum_of(results, share, (len(labels), len(cuts) // len(labels)))
 
     def trained_blocks(self) -> list[int]:

@@ -10,7 +10,7 @@ from hfedsl.model.updates import update_format
 
 
 def plan_for(recipe: Recipe, architecture: Architecture, batch: int, *, split: bool) -> Plan:
-    table = architecture.wearable if split else architecture.whole
+    table = architecture.on_wearable(split=split)
     training, privacy = recipe.training, recipe.privacy
     form = update_format(recipe, split=split)
     return Plan(

@@ -71,6 +71,10 @@ class Architecture:
         require_trainable_size(head.parameter_count)
         return cls(LayerTable(inputs, rows), wearable, head, builder.excess)
 
+    def on_wearable(self, *, split: bool) -> LayerTable:
+        """What a wearable trains."""
+        return self.wearable if split else self.whole
+
     def require_whole(self) -> None:
         """Before `whole` goes to the wearable's code."""
         if self.excess:

@@ -33,6 +33,9 @@ class Tensor:
     def size(self) -> int:
         return self.length * self.channels
 
+    def real(self, levels: Int8s) -> Floats:
+        return (levels.astype(np.float32) - self.zero) * np.float32(2.0**self.exponent)
+
 
 @dataclass(frozen=True)
 class Row:

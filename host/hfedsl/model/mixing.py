@@ -18,6 +18,7 @@ class Mixing(Section):
     assign: dict[str, Word] = Field(default_factory=dict)  # a head, by wearer
     choose_after: Number = 0
     frozen: Number = 0
+    by_task: Number = 0
     personal: Number = 0
     own_rate: Positive = 0.01
     adaptive_cut: bool = False

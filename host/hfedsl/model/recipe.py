@@ -174,6 +174,10 @@ class Recipe(RoundSettings):
             raise ValueError(
                 "differential privacy shares its noise among a group, so it needs masks"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _the_mix_can_work(self) -> Self:
         others = (self.mixing.heads, self.mixing.personal, self.data.more_tasks)
         if self.mixing.adaptive_cut and (any(others) or self.differential_privacy.epsilon):
             raise ValueError(
@@ -181,6 +185,11 @@ class Recipe(RoundSettings):
             )
         if self.mixing.choose_after >= self.training.rounds:
             raise ValueError("mixing.choose_after must be less than training.rounds")
+        if self.mixing.by_task and not 1 < len(self.data.tasks) <= self.training.rounds:
+            raise ValueError("mixing.by_task needs data.more_tasks, and a round for each task")
+        # A late update would enter the sum of another task's layers.
+        if self.mixing.by_task and (self.schedule.first or not self.fleet.is_ideal):
+            raise ValueError("mixing.by_task needs synchronous rounds and an ideal fleet")
         return self
 
     @property

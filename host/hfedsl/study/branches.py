@@ -40,15 +40,16 @@ class Trained(NamedTuple):
 def trained_heads(
     layout: Layout, coordinator: Coordinator, gateways: Mapping[str, Gateway]
 ) -> list[Trained]:
-    wearable, published = np.split(coordinator.parameters, [layout.blocks[WEARABLE].size])
-    found = []
+    cut, found = layout.blocks[WEARABLE].size, []
+    published = coordinator.parameters[cut:]
+    current = CURRENT_AFTER * (coordinator.steps - layout.turns + 1)
     for number, head in enumerate(layout.heads):
         users = {name: own.heads for name, own in gateways.items() if own.heads.uses(number)}
-        shared = bool(coordinator.moved_at[head.blocks[0]] > CURRENT_AFTER * coordinator.steps)
+        shared = bool(coordinator.moved_at[head.blocks[0]] > current)
         common = layout.plain_model(coordinator.parameters, head)
         models = {SHARED_MODEL: common} if shared else {}
         for name, held in users.items():
-            own = np.concatenate([wearable, held.own(number, published)])
+            own = np.concatenate([common[:cut], held.own(number, published)])
             if not (shared and np.array_equal(own, common)):
                 models[name] = own
         if users or shared:

@@ -32,7 +32,12 @@ class Roles:
 
 
 def assign_roles(
-    dataset: Dataset, recipe: Recipe, split: str, *, can_label: bool, has_reference: bool
+    dataset: Dataset,
+    recipe: Recipe,
+    split: str,
+    *,
+    can_label: bool = False,
+    has_reference: bool = False,
 ) -> Roles:
     """Recordings without labels train only if there is a model that `can_label` them."""
     adaptation, seed = recipe.adaptation, recipe.data.split_seed
