@@ -24,8 +24,7 @@ from hfedsl.study.progress import Progress, silent
 from hfedsl.study.results import UNAUDITABLE
 from hfedsl.study.run_folder import RunFolder
 from hfedsl.study.splits import Part
-
-FORMAT_VERSION = 1
+from hfedsl.study.stored import FORMAT_VERSION
 
 
 def audit(

@@ -14,7 +14,8 @@ from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.progress import Progress, silent
 from hfedsl.study.results import UNAUDITABLE, Result, leakage_of, spreads_of
 from hfedsl.study.roles import assign_roles
-from hfedsl.study.series import Series, Versioned, keys_of
+from hfedsl.study.series import Series, keys_of
+from hfedsl.study.stored import Versioned
 from hfedsl.study.tables import write_table
 from hfedsl.study.tailoring import tailored
 from hfedsl.study.workers import Job, Workers

@@ -13,11 +13,11 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import Field
 
 from hfedsl.arrays import Floats
 from hfedsl.data import Dataset, fingerprint
-from hfedsl.errors import HfedslError, require_format
+from hfedsl.errors import HfedslError
 from hfedsl.folders import locked, new_folder, write_atomically, write_json
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
@@ -26,16 +26,14 @@ from hfedsl.model.recipe_file import load_recipe, to_toml
 from hfedsl.study.branches import Branch, Trained
 from hfedsl.study.method import State
 from hfedsl.study.roles import Roles, assign_roles
+from hfedsl.study.stored import Versioned, read_stored
 
-FORMAT_VERSION = 1
 PRETRAINED = "pretrained"
-_BRANCHES: TypeAdapter[list[Branch]] = TypeAdapter(Annotated[list[Branch], Field(min_length=1)])
 
 
-class RunRecord(BaseModel, frozen=True):
+class RunRecord(Versioned):
     """With the recipe, all that decides the final model."""
 
-    format: int = FORMAT_VERSION
     version: str = Field(default_factory=lambda: version("hfedsl"))
     method: str
     split: str
@@ -48,6 +46,10 @@ class RunRecord(BaseModel, frozen=True):
     model_labels: bool = False
     reference_sha256: str | None = None  # of --reference
     branch: bool = False  # it is one head of a mixed run
+
+
+class _Heads(Versioned):
+    heads: Annotated[list[Branch], Field(min_length=1)]
 
 
 class Deployed(NamedTuple):
@@ -82,13 +84,7 @@ class RunFolder:
             self.path = Path(str(files("hfedsl") / "models" / PRETRAINED))
         if not self.holds_run(self.path):
             raise HfedslError(f"{path} is not a run folder: it has no run.json")
-        fields = self._read_json("run.json")
-        if isinstance(stored := fields.get("format"), int):
-            require_format(path, stored, FORMAT_VERSION)
-        try:
-            self.record = RunRecord.model_validate(fields)
-        except ValidationError as error:
-            raise fields.damaged from error
+        self.record = read_stored(self.path / "run.json", RunRecord)
         self.recipe = load_recipe(self.path / "recipe.toml")
         self.architecture = Architecture.of(self.recipe)
 
@@ -138,7 +134,7 @@ class RunFolder:
         return (self.path / "metrics.json").is_file()
 
     def metrics(self) -> dict[str, Any]:
-        return self._read_json("metrics.json")
+        return _Fields(self.path / "metrics.json", lambda path: json.loads(path.read_bytes()))
 
     def initial_parameters(self) -> Floats:
         parameters: Floats = self._load_arrays("initial.npz")["parameters"]
@@ -177,17 +173,13 @@ class RunFolder:
             start = layout.plain_model(initial, head)
             own = self.create(self.path / "heads" / branch.title, head.recipe, record, start)
             own.save_models(models)
-        write_json(self.path / "heads.json", {"heads": [t.branch.model_dump() for t in trained]})
+        write_json(self.path / "heads.json", _Heads(heads=[t.branch for t in trained]).model_dump())
 
     def branches(self) -> list[Branch]:
         """Of a mixed run."""
         if not (self.path / "heads.json").exists():
             raise self._unfinished()
-        fields = self._read_json("heads.json")
-        try:
-            return _BRANCHES.validate_python(fields["heads"])
-        except ValidationError as error:
-            raise fields.damaged from error
+        return read_stored(self.path / "heads.json", _Heads).heads
 
     def of(self, branch: Branch) -> "RunFolder":
         return RunFolder(self.path / "heads" / branch.title)
@@ -222,9 +214,6 @@ class RunFolder:
 
     def _load_arrays(self, name: str) -> _Fields:
         return _Fields(self.path / name, _read_arrays)
-
-    def _read_json(self, name: str) -> _Fields:
-        return _Fields(self.path / name, lambda path: json.loads(path.read_bytes()))
 
     def _unfinished(self) -> HfedslError:
         return HfedslError(f"{self.path} has no model yet; finish it with train --resume")

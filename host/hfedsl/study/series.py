@@ -4,38 +4,23 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, JsonValue, ValidationError
+from pydantic import JsonValue
 
 from hfedsl.data import Dataset, fingerprint
-from hfedsl.errors import HfedslError, require_choice, require_format
+from hfedsl.errors import HfedslError, require_choice
 from hfedsl.folders import locked, new_folder, require_unused, write_json
 from hfedsl.model.recipe import Recipe
 from hfedsl.study.bench import PEAKS
 from hfedsl.study.splits import SPLITS
-
-FORMAT_VERSION = 1
-Stored = TypeVar("Stored", bound=BaseModel)
-
-
-class Versioned(BaseModel):
-    format: int = FORMAT_VERSION
+from hfedsl.study.stored import Versioned, read_stored
 
 
 class Plan(Versioned):
     """All that the folder's runs depend on. Resuming may add keys, and changes none."""
 
     keys: dict[str, JsonValue]
-
-
-def read_stored(path: Path, model: type[Stored]) -> Stored:
-    content = path.read_bytes()
-    try:
-        require_format(path, Versioned.model_validate_json(content).format, FORMAT_VERSION)
-        return model.model_validate_json(content)
-    except ValidationError as error:
-        raise HfedslError(f"{path} is damaged") from error
 
 
 def keys_of(recipe: Recipe) -> dict[str, Any]:

@@ -24,7 +24,7 @@ from hfedsl.study.results import (
     spreads_of,
 )
 from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.series import read_stored
+from hfedsl.study.stored import read_stored
 
 CURVES = ("round", "loss", "accuracy", "joules")
 RATES = ("sensitivity", "precision", "specificity", "f1")
