@@ -80,10 +80,33 @@ def test_a_board_is_flashed_with_the_recipes_default_floor():
     assert floor == Privacy().model_dump(include=set(floor))
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text().lower(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    sections = re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text())
+    assert [(to, at) for to, at in sections if at not in anchors(page.parent / (to or page))] == []
+
+
+def test_the_architecture_names_only_files_and_methods_that_exist():
+    names = re.findall(r"`([\w./:]+)`", (ROOT / "docs" / "architecture.md").read_text())
+    places = [ROOT / place for place in ("", "firmware", "firmware/core", "host/hfedsl")]
+    sources = (p for place in places[2:] for p in place.rglob("*") if p.suffix in (".py", ".cpp"))
+    code = "".join(source.read_text() for source in sources)
+
+    def exists(name):
+        if method := re.fullmatch(r"([A-Z]\w+)\.(\w+)", name):
+            return re.search(rf"class {method[1]}\b(?:(?!\nclass ).)*def {method[2]}\(", code, re.S)
+        if "/" in name:
+            return any((place / (name + end)).exists() for place in places for end in ("", ".h"))
+        return "::" not in name or f"{name}(" in code
+
+    assert [name for name in names if not exists(name)] == []
 
 
 def test_every_recipe_key_is_documented():
