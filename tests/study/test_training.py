@@ -216,6 +216,14 @@ def test_a_run_can_start_from_another(finished, tmp_path):
     settings = {"training.rounds": 1, "training.rate": 1e-9}
     metrics = train(tmp_path / "run", settings=settings, split="windows", from_run=finished[0])
     assert metrics["confusion"] == finished[1]["confusion"]
+    assert metrics["notes"] == finished[1]["notes"]
+
+
+def test_a_run_says_when_its_test_data_may_have_reached_the_model(finished, tmp_path):
+    options = {"from_run": finished[0], "reference": SMALL_COHORT, "method": "fedavg"}
+    notes = train(tmp_path / "run", settings={"training.rounds": 1}, **options)["notes"]
+    assert any("may have trained on the test part" in note for note in notes)
+    assert any("reference holds the test data" in note for note in notes)
 
 
 def test_the_default_recipe_learns_real_ecg(mitdb, tmp_path):

@@ -87,7 +87,7 @@ def compare(
     dataset = load(data, kind)
     recipes, notes = _recipes(recipe or RECIPE_FOR[dataset.signal], methods, by_method)
     for each in recipes.values():  # so that a split that cannot work leaves nothing behind
-        assign_roles(dataset, tailored(each, dataset), split, can_label=False, has_reference=False)
+        assign_roles(dataset, tailored(each, dataset), split)
     synthetic = dataset.synthetic
 
     audited = {"first": 1, "all": seeds, "none": 0}[audit]

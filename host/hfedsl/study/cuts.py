@@ -57,7 +57,7 @@ def round_joules(
     split: bool,
 ) -> Numbers:
     """What each wearable expects a round to cost, from its link and its number of windows."""
-    table = architecture.wearable if split else architecture.whole
+    table = architecture.on_wearable(split=split)
     usage = Usage(Prices(recipe, architecture, split=split), len(links))
     update_bytes = value_bytes(table.parameter_count, update_format(recipe, split=split).bits)
     window_bytes = split * (2 * table.output.size + LABEL_AND_SCALE_BYTES)

@@ -9,6 +9,7 @@ from hfedsl.arrays import UNLABELLED
 from hfedsl.errors import HfedslError
 from hfedsl.model.data_settings import Data
 from hfedsl.model.joint_labels import classes_in
+from hfedsl.model.recipe import Recipe
 from hfedsl.study.run_folder import Deployed, RunFolder
 from hfedsl.study.splits import Part, by_wearer
 
@@ -24,10 +25,17 @@ def for_task(parts: Sequence[Part], data: Data, task: int) -> list[Part]:
     ]
 
 
-def require_every_task(training: Sequence[Part], data: Data) -> None:
+def require_every_task(training: Sequence[Part], recipe: Recipe) -> None:
+    data, floor = recipe.data, recipe.privacy.min_group
     for number, task in enumerate(data.tasks if data.more_tasks else ()):
-        if not any(part.labelled.any() for part in for_task(training, data, number)):
+        wearers = by_wearer([p for p in for_task(training, data, number) if p.labelled.any()])
+        if not wearers:
             raise HfedslError(f"no training wearer has labels among the classes of {task!r}")
+        if recipe.mixing.by_task and data.clients == "wearer" and len(wearers) < floor:
+            raise HfedslError(
+                f"with mixing.by_task each task needs a group of {floor}, "
+                f"and only {len(wearers)} training wearers have labels for {task!r}"
+            )
 
 
 def deal_models(

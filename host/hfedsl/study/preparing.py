@@ -1,7 +1,7 @@
 """Settles all that a training run depends on, and refuses what cannot work. It writes nothing."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ def prepare(
     given = None if reference is None else load(reference, recipe.signal.kind)
     can_label = earlier is not None and method != "local" and not recipe.takes_blocks_only
     roles = assign_roles(dataset, recipe, split, can_label=can_label, has_reference=bool(given))
-    require_every_task(roles.training, recipe.data)
+    require_every_task(roles.training, recipe)
     labeller = None
     if earlier and roles.needs_model_labels:
         _, architecture, models = earlier.deployed()
@@ -83,8 +83,21 @@ def prepare(
         model_labels=roles.needs_model_labels,
         reference_sha256=fingerprint(given) if given else None,
     )
+    roles.notes.extend(_flattery(record, recipe, earlier))
     guard = choose_reference(given, roles, recipe)
     return Prepared(recipe, record, dataset, roles, initial, labeller, guard)
+
+
+def _flattery(record: RunRecord, recipe: Recipe, earlier: RunFolder | None) -> Iterator[str]:
+    """Notes on how the test data may have reached the model."""
+    if record.reference_sha256 == record.data_sha256:
+        yield "the reference holds the test data too, which flatters the scores"
+    if (
+        earlier
+        and earlier.record.data_sha256 == record.data_sha256
+        and earlier.record.held_out(earlier.recipe) != record.held_out(recipe)
+    ):
+        yield "the run of --from split this data otherwise, and may have trained on the test part"
 
 
 def _require_method_for(recipe: Recipe, method: str, *, has_reference: bool) -> None:

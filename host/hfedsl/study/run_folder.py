@@ -47,6 +47,11 @@ class RunRecord(Versioned):
     reference_sha256: str | None = None  # of --reference
     branch: bool = False  # it is one head of a mixed run
 
+    def held_out(self, recipe: Recipe) -> tuple[object, ...]:
+        """Equal for runs that keep the same part of the same data for testing."""
+        data = recipe.data
+        return self.data_sha256, self.split, data.exclude, data.split_seed, data.validation_fold
+
 
 class _Heads(Versioned):
     heads: Annotated[list[Branch], Field(min_length=1)]

@@ -23,14 +23,13 @@ def initial_parameters(
     earlier = [run for run in RunFolder(from_run).plain_runs() if SHARED_MODEL in run.models()]
     if not earlier:
         raise HfedslError(f"--from {from_run} has no shared model: each client trained alone")
-    cut, fitting = layout.blocks[WEARABLE].size, 0
-    for head in layout.heads:
-        for run in earlier:
-            same_classes = run.recipe.data.classes == head.recipe.data.classes
-            if same_classes and run.architecture == head.architecture:
-                parameters[layout.span_of(head)] = run.models()[SHARED_MODEL][cut:]
-                fitting += 1
-                break
+    fitting = [
+        (head, run)
+        for head in layout.heads
+        for run in earlier
+        if run.architecture == head.architecture
+        and run.recipe.data.classes == head.recipe.data.classes
+    ]
     first = earlier[0]
     same_cut = first.architecture.wearable == architecture.wearable
     same_windows = first.recipe.signal == recipe.signal
@@ -38,5 +37,9 @@ def initial_parameters(
         raise HfedslError(
             f"--from {from_run} has other layers, classes or windows than this recipe"
         )
-    parameters[:cut] = first.models()[SHARED_MODEL][:cut]
+    before_cut = first.models()[SHARED_MODEL][: layout.blocks[WEARABLE].size]
+    for head in layout.heads:
+        parameters[layout.before_cut(head.task)] = before_cut
+    for head, run in reversed(fitting):  # where they overlap, the first counts
+        layout.put(parameters, head, run.models()[SHARED_MODEL])
     return parameters

@@ -165,7 +165,7 @@ def _require_a_chance(first: list[Trial], dataset: Dataset, split: str) -> None:
     if not (recipes := [trial.recipe for trial in first if trial.recipe]):
         raise HfedslError(first[0].error)
     suited = tailored(recipes[0], dataset)
-    roles = assign_roles(dataset, suited, split, can_label=False, has_reference=False)
+    roles = assign_roles(dataset, suited, split)
     wearers = len(by_wearer(roles.training))
     if all(r.data.clients == "wearer" and r.privacy.min_group > wearers for r in recipes):
         raise HfedslError(

@@ -63,7 +63,7 @@ class _Reader:
     def __init__(self, setting: Setting, truth: Truth, bits: int, *, split: bool) -> None:
         self._truth, self._width = truth, np.dtype(f"<i{bits // 8}")
         self._whole, self._parameters = setting.architecture.whole, setting.initial_parameters
-        self._table = setting.architecture.wearable if split else self._whole
+        self._table = setting.architecture.on_wearable(split=split)
         weighted = [row for row in self._table.rows if row.kind is Kind.CONV]
         # The dense layer that reads the signal, or else the first one.
         dense = [row for row in weighted if row.input.length == 1]
@@ -131,5 +131,4 @@ class _Reader:
     def _activations(self, row: Row, windows: Int8s) -> Floats:
         table = LayerTable(self._whole.inputs, self._whole.rows[: self._whole.rows.index(row) + 1])
         levels = table.run(table.quantize(self._parameters[: table.parameter_count]), windows)
-        real: Floats = (levels.astype(np.float32) - row.output.zero) * 2.0**row.output.exponent
-        return real
+        return row.output.real(levels)

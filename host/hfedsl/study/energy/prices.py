@@ -22,7 +22,7 @@ def smallest_crowd(min_group: int) -> int:
 
 class Prices:
     def __init__(self, recipe: Recipe, architecture: Architecture, *, split: bool) -> None:
-        chip, table = recipe.energy, architecture.wearable if split else architecture.whole
+        chip, table = recipe.energy, architecture.on_wearable(split=split)
         form = update_format(recipe, split=split)
         update_bytes = value_bytes(table.parameter_count, form.bits)
         self.cycles = cycles_by_cause(recipe, table, update_bytes, split=split)

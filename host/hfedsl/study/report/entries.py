@@ -152,9 +152,8 @@ def read_entries(paths: Sequence[Path]) -> tuple[list[Entry], list[str]]:
 def _test_of(entry: Entry) -> object:
     if entry.run is None:
         return entry.name
-    record, data = entry.run.record, entry.run.recipe.data
-    chosen = (data.classes, data.task, data.exclude, data.split_seed, data.validation_fold)
-    return record.data_sha256, record.split, record.peaks, chosen
+    record, recipe = entry.run.record, entry.run.recipe
+    return record.held_out(recipe), record.peaks, recipe.data.classes, recipe.data.task
 
 
 def _names_of(paths: Sequence[Path]) -> list[str]:
