@@ -6,6 +6,7 @@
 
 #define HFEDSL_VECTOR __attribute__((target("avx2")))
 #include "core/nn/kernels_vector.h"
+#include "core/nn/kernels_vector_unmasked.h"
 
 namespace hfedsl::nn {
 namespace {
@@ -42,10 +43,8 @@ struct Avx2 {
     _mm_storeu_si128(reinterpret_cast<__m128i*>(to), halves(lanes & 0xFFFF));
   }
 
-  HFEDSL_VECTOR static Ints multiply_pairs(Ints pairs, const int16_t* pair) {
-    int32_t both = 0;
-    std::memcpy(&both, pair, sizeof(both));
-    return ints(_mm256_madd_epi16(raw(pairs), _mm256_set1_epi32(both)));
+  HFEDSL_VECTOR static Ints add_products(Ints sums, Ints pairs, int32_t pair) {
+    return sums + ints(_mm256_madd_epi16(raw(pairs), _mm256_set1_epi32(pair)));
   }
 
   // VPMULDQ reads the even lanes, so the odd ones take a second turn.
@@ -58,7 +57,7 @@ struct Avx2 {
   }
 };
 
-constexpr Kernels kAvx2 = vector::VectorKernels<Avx2>::table();
+constexpr Kernels kAvx2 = vector::VectorKernels<vector::Unmasked<Avx2>>::table();
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #define HFEDSL_VECTOR
 #include "core/nn/kernels_vector.h"
+#include "core/nn/kernels_vector_unmasked.h"
 
 namespace hfedsl::nn {
 namespace {
@@ -23,9 +24,9 @@ struct Portable {
     for (int i = 0; i < 4; ++i) to[i] = static_cast<T>(lanes[i]);
   }
 
-  static Ints multiply_pairs(Ints pairs, const int16_t* pair) {
+  static Ints add_products(Ints sums, Ints pairs, int32_t pair) {
     const Ints low = ((pairs & 0xFFFF) ^ 0x8000) - 0x8000;
-    return low * int32_t{pair[0]} + (pairs >> 16) * int32_t{pair[1]};
+    return sums + low * int32_t{static_cast<int16_t>(pair)} + (pairs >> 16) * (pair >> 16);
   }
 
   static Ints multiply_q31(Ints a, Ints b) {
@@ -35,7 +36,7 @@ struct Portable {
   }
 };
 
-constexpr Kernels kPortable = vector::VectorKernels<Portable>::table();
+constexpr Kernels kPortable = vector::VectorKernels<vector::Unmasked<Portable>>::table();
 
 }  // namespace
 

@@ -3,8 +3,8 @@
 // The host's kernels, written once for any vector unit. The including file first defines
 // HFEDSL_VECTOR, the attribute that enables its instructions, and then supplies a `Unit` with:
 //   Ints, Floats        vectors of kLanes 32-bit lanes
-//   widen, narrow       loads and truncating stores of kLanes int8 or int16 values
-//   multiply_pairs      each lane's two int16 halves times two int16 values, summed
+//   load, store         of the first `count` lanes, from and to values of 8, 16 or 32 bits
+//   add_products        adds to each lane the two products of its int16 halves with a pair
 //   multiply_q31        (a * b + 2^30) >> 31
 //
 // The forward pass and both gradients are the same matrix product, `multiply`. A row of its left
@@ -43,37 +43,18 @@ class VectorKernels {
   static size_t packed_bytes(const Layer& layer) { return Packed<kLanes>(layer, nullptr).bytes; }
   static size_t scratch_bytes(const Layer& layer) { return Scratch<kLanes>(layer, nullptr).bytes; }
 
-  // Both touch only the first `count` values.
   template <typename T>
   HFEDSL_VECTOR static Ints load(const T* from, size_t count = kLanes) {
-    Ints lanes{};
-    if (count < kLanes) {
-      std::array<T, kLanes> padded{};
-      std::memcpy(padded.data(), from, count * sizeof(T));
-      return load(padded.data());
-    }
-    if constexpr (sizeof(T) == sizeof(int32_t)) {
-      std::memcpy(&lanes, from, sizeof(lanes));
-    } else {
-      lanes = Unit::widen(from);
-    }
-    return lanes;
+    return Unit::load(from, count);
   }
 
   template <typename T>
   HFEDSL_VECTOR static void store(Ints lanes, T* to, size_t count = kLanes) {
-    if (count < kLanes) {
-      for (size_t i = 0; i < count; ++i) to[i] = static_cast<T>(lanes[i]);
-    } else if constexpr (sizeof(T) == sizeof(int32_t)) {
-      std::memcpy(to, &lanes, sizeof(lanes));
-    } else {
-      Unit::narrow(lanes, to);
-    }
+    Unit::store(lanes, to, count);
   }
 
   HFEDSL_VECTOR static void add(Ints lanes, int32_t* to, size_t count) {
-    if (count >= kLanes) return store(load(to) + lanes, to);
-    for (size_t i = 0; i < count; ++i) to[i] += lanes[i];
+    store(load(to, count) + lanes, to, count);
   }
 
   HFEDSL_VECTOR static Ints pair_up(Ints low, Ints high) { return (low & 0xFFFF) | high * 65536; }
@@ -90,7 +71,9 @@ class VectorKernels {
         const int16_t* left = product.left + k * product.left_step;
 #pragma GCC unroll 8
         for (size_t r = 0; r < kRows; ++r) {
-          sums[r] += Unit::multiply_pairs(right, left + r * product.left_row);
+          int32_t pair = 0;
+          std::memcpy(&pair, left + r * product.left_row, sizeof(pair));
+          sums[r] = Unit::add_products(sums[r], right, pair);
         }
       }
 #pragma GCC unroll 8
@@ -99,7 +82,7 @@ class VectorKernels {
       }
     }
     if constexpr (kRows > 1) {
-      if (rows > 0) multiply<kAdd, 1>(product, rows, to, to_row, count);
+      if (rows > 0) multiply<kAdd, kRows / 2>(product, rows, to, to_row, count);
     }
   }
 
