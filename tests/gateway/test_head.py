@@ -7,13 +7,15 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 
 
-def test_a_gateways_step_has_the_same_bits_whoever_else_is_in_the_call():
+@pytest.mark.parametrize("vectors", [1, 30])
+def test_a_gateways_step_has_the_same_bits_whoever_else_is_in_the_call(vectors):
     rig, random = Rig(count=0), np.random.default_rng(0)
     head = rig.architecture.head
     trainer = HeadTrainer(head, rig.recipe)
+    parameters = random.normal(0, 0.2, (vectors, head.parameter_count)).astype(np.float32)
     jobs = [
         HeadJob(
-            random.normal(0, 0.2, head.parameter_count).astype(np.float32),
+            parameters[count % vectors],
             random.integers(0, 5, count, np.uint8),
             random_windows(count, head.input_bytes, seed=count).ravel(),
         )

@@ -1,6 +1,8 @@
 """One training step of the head, for any number of gateways at once."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from hfedsl.model.layer_table import LayerTable
 from hfedsl.model.recipe import Recipe
 from hfedsl.native import thread_count
 
-GATEWAYS_PER_CALL = 12
+GATEWAYS_PER_CALL = 16
 
 
 class HeadJob(NamedTuple):
@@ -41,30 +43,38 @@ class HeadTrainer:
 
         self._tf = tf
         self._network = KerasNetwork(table)
+        self._part_sizes = [n for rows, columns in table.matrices for n in (rows * columns, rows)]
         self._batch = recipe.training.batch
         self._class_weights = recipe.class_weights
         self._easy_below = recipe.training.easy_below
         self._cut = table.inputs[0]
         # Noise is added at half the resolution, which leaves it room in int8.
         self._cut_scale = 2.0 ** (self._cut.exponent + (recipe.privacy.noise > 0))
-        self._compiled = tf.function(self._step_each, jit_compile=True, autograph=False)
-        self._pool = ThreadPoolExecutor(thread_count())
+        self._compiled = cache(self._compile)
+        self._threads = thread_count()
+        self._pool = ThreadPoolExecutor(self._threads)
 
     def step(self, jobs: list[HeadJob]) -> list[HeadResult]:
-        calls = [jobs[i : i + GATEWAYS_PER_CALL] for i in range(0, len(jobs), GATEWAYS_PER_CALL)]
+        per_thread = math.ceil(len(jobs) / self._threads)
+        size = math.ceil(per_thread / math.ceil(per_thread / GATEWAYS_PER_CALL))
+        calls = [jobs[first : first + size] for first in range(0, len(jobs), size)]
         return [result for results in self._pool.map(self._call, calls) for result in results]
 
     def _call(self, jobs: list[HeadJob]) -> list[HeadResult]:
         size = GATEWAYS_PER_CALL if len(jobs) > 1 else 1
-        parameters = np.zeros((size, self._network.table.parameter_count), np.float32)
+        # In a round's first step most gateways hold the very same vector, which is passed once.
+        shared = len({job.parameters.ctypes.data for job in jobs}) == 1
+        parameters = np.empty((1 if shared else size, len(jobs[0].parameters)), np.float32)
+        for row, job in zip(parameters, jobs, strict=False):
+            row[:] = job.parameters
         cuts = np.zeros((size, self._batch * self._cut.size), np.int8)
         labels = np.full((size, self._batch), -1, np.int32)
         for index, job in enumerate(jobs):
-            parameters[index] = job.parameters
             cuts[index, : len(job.cuts)] = job.cuts
             labels[index, : len(job.labels)] = job.labels
         with self._tf.device("CPU"):
-            outputs = self._compiled(parameters, cuts, labels)
+            inputs = map(self._tf.constant, (parameters, cuts, labels, len(jobs)))
+            outputs = self._compiled(size, len(parameters))(*inputs)
         gradients, scales, rows, losses, correct = (output.numpy() for output in outputs)
         counts = [len(job.labels) for job in jobs]
         return [
@@ -72,10 +82,31 @@ class HeadTrainer:
             for i, count in enumerate(counts)
         ]
 
-    def _step_each(self, *stacked: Any) -> Any:
+    def _compile(self, size: int, vectors: int) -> Any:
+        """A concrete function, which costs far less to call than one that matches its types."""
         tf = self._tf
-        types = (tf.float32, tf.float32, tf.int8, tf.float32, tf.float32)
-        return tf.map_fn(lambda one: self._step(*one), stacked, fn_output_signature=types)
+        function = tf.function(self._step_each, jit_compile=True, autograph=False)
+        return function.get_concrete_function(
+            tf.TensorSpec((vectors, sum(self._part_sizes)), tf.float32),
+            tf.TensorSpec((size, self._batch * self._cut.size), tf.int8),
+            tf.TensorSpec((size, self._batch), tf.int32),
+            tf.TensorSpec((), tf.int32),
+        )
+
+    def _step_each(self, parameters: Any, cuts: Any, labels: Any, count: Any) -> Any:
+        """Steps for the first `count` rows."""
+        tf = self._tf
+
+        def step(index: Any, arrays: list[Any]) -> tuple[Any, list[Any]]:
+            own = parameters[index if parameters.shape[0] > 1 else 0]
+            results = self._step(own, cuts[index], labels[index])
+            return index + 1, [a.write(index, r) for a, r in zip(arrays, results, strict=True)]
+
+        types = [tf.float32] * len(self._part_sizes) + [tf.float32, tf.int8, tf.float32, tf.float32]
+        arrays = [tf.TensorArray(each, labels.shape[0]) for each in types]
+        _, arrays = tf.while_loop(lambda index, _: index < count, step, (0, arrays))
+        *parts, scales, rows, losses, correct = (array.stack() for array in arrays)
+        return tf.concat(parts, 1), scales, rows, losses, correct
 
     def _step(self, parameters: Any, cuts: Any, labels: Any) -> tuple[Any, ...]:
         tf = self._tf
@@ -83,15 +114,19 @@ class HeadTrainer:
         labels = tf.maximum(labels, 0)
         inputs = tf.reshape(tf.cast(cuts, tf.float32), (self._batch, -1))
         inputs = (inputs - self._cut.zero) * self._cut_scale
+        # Gradients are joined after the loop. Within it, XLA would join them value by value.
+        parts = tf.split(parameters, self._part_sizes)
         with tf.GradientTape() as tape:
-            tape.watch((parameters, inputs))
+            tape.watch((parts, inputs))
             weights = present * tf.gather(self._class_weights, labels)
-            objective, losses, right = self._network.score(parameters, inputs, labels, weights)
-        parameter_gradient, cut_gradient = tape.gradient(objective, (parameters, inputs))
+            whole = tf.concat(parts, 0)
+            objective, losses, right = self._network.score(whole, inputs, labels, weights)
+        part_gradients, cut_gradient = tape.gradient(objective, (parts, inputs))
         scales = tf.reduce_max(tf.abs(cut_gradient), axis=1) / 127
         rows = tf.round(tf.math.divide_no_nan(cut_gradient, scales[:, None]))
+        share = 1 / tf.maximum(tf.reduce_sum(present), 1)
         return (
-            parameter_gradient / tf.maximum(tf.reduce_sum(present), 1),
+            *(part * share for part in part_gradients),
             scales * self._thinning(cut_gradient, cuts),
             tf.cast(tf.clip_by_value(rows, -127, 127), tf.int8),
             tf.reduce_sum(losses * present),

@@ -1,5 +1,6 @@
 """Requests to one wearable, and their replies."""
 
+import io
 from typing import Any
 
 import cbor2
@@ -30,6 +31,7 @@ class Channel(Traffic):
         self.transport = transport
         self._line: SecureLine | None = None
         self._board_starts = 0
+        self._encode = cbor2.CBOREncoder(io.BytesIO()).encode_to_bytes  # a new one costs 2 us
         direct = isinstance(transport, VirtualTransport) and transport.bench
         self._worker = _exchange_in_process if direct else _exchange_over_lines
 
@@ -39,7 +41,7 @@ class Channel(Traffic):
         return self._line.key_name if self._line else None
 
     def ask(self, message: tuple[object, ...]) -> Procedure[list[Any]]:
-        request = cbor2.dumps(message)
+        request = self._encode(message)
         if len(request) > core.MAX_MESSAGE_BYTES:
             raise HfedslError(f"a request of {len(request)} bytes is too long for a wearable")
         answer = yield self._worker, (self, request, message[0] not in _ADDS_WINDOWS)
