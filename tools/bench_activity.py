@@ -5,14 +5,20 @@ Runs are kept in --out, so a second call trains only what is missing.
 
 import argparse
 import json
-import sys
 from pathlib import Path
 
 import pandas as pd
 
 import hfedsl
+from benchmarking import run_benchmark
 
-AUDITED = ("waveform_r2", "worst_waveform_r2", "features_r2", "reidentification")
+AUDITED = (
+    "waveform_r2",
+    "worst_waveform_r2",
+    "features_r2",
+    "reidentification",
+    "reidentification_by_chance",
+)
 
 
 def measure(data: Path, out: Path, seeds: int) -> dict[str, object]:
@@ -27,7 +33,7 @@ def measure(data: Path, out: Path, seeds: int) -> dict[str, object]:
     return {
         "accuracies": runs.accuracy.tolist(),
         **runs[["accuracy", "macro_f1", "energy_joules.total"]].mean().to_dict(),
-        **{key: audit[key] for key in (*AUDITED, "reidentification_by_chance")},
+        **{key: audit[key] for key in AUDITED},
     }
 
 
@@ -38,13 +44,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     arguments, results = parser.parse_args(), {}
     for data in arguments.data:
-        try:
-            results[data.stem] = found = measure(data, arguments.out, arguments.seeds)
-        except hfedsl.HfedslError as error:
-            sys.exit(f"bench activity: {error}")
+        results[data.stem] = found = measure(data, arguments.out, arguments.seeds)
         print(data.stem, f"{found['accuracy']:.2%}", flush=True)
     print(json.dumps(results))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -5,7 +5,6 @@ Runs are kept in --out, so a second call does only what is missing.
 
 import argparse
 import json
-import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,12 @@ from typing import Any
 import pandas as pd
 
 import hfedsl
+from bench_activity import AUDITED
+from benchmarking import run_benchmark
 from hfedsl.model.heads import HEADS
 from hfedsl.model.layers import CUT_STEPS, STACKS
 from hfedsl.study.baselines import MODELS
 
-AUDITED = ("waveform_r2", "worst_waveform_r2", "features_r2", "reidentification")
 AUDITED_HEAD = "mlp"  # every head here has the same layers up to the cut
 
 
@@ -39,7 +39,7 @@ def head_row(data: Path, out: Path, head: str, settings: dict[str, Any]) -> dict
     if head == AUDITED_HEAD:
         kept = out / head / "audit.json"
         audit = json.loads(kept.read_text()) if kept.exists() else hfedsl.audit(out / head)
-        row |= {key: audit[key] for key in (*AUDITED, "reidentification_by_chance")}
+        row |= {key: audit[key] for key in AUDITED}
     return row
 
 
@@ -62,10 +62,7 @@ def main() -> None:
     settings = {"data.validation_fold": arguments.fold}
     for name in arguments.only:
         for data in arguments.data:
-            try:
-                row = ROWS[name](data, arguments.out / data.stem, name, settings)
-            except hfedsl.HfedslError as error:
-                sys.exit(f"bench heads: {error}")
+            row = ROWS[name](data, arguments.out / data.stem, name, settings)
             rows.append({"data": data.stem, "model": name} | row)
             print(data.stem, name, f"{row['accuracy']:.2%}", flush=True)
     table = pd.DataFrame(rows).sort_values("data", kind="stable")
@@ -74,4 +71,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

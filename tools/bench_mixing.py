@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarking import run_benchmark
 from hfedsl.arrays import UNLABELLED, Floats, Int8s, Integers, Labels
-from hfedsl.data import ACTIVITY, PLACEMENT, load
-from hfedsl.errors import HfedslError
+from hfedsl.data import PLACEMENT, load
 from hfedsl.link.lockstep import run
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
@@ -37,6 +37,12 @@ MIXED_FLEET: dict[str, object] = {
     "fleet.battery_hours": 48,
     "selection.min_link": 0.2,
 }
+TWO_TASKS: dict[str, object] = {
+    "data.more_tasks": [PLACEMENT],
+    "model.features": [{"dense": 128}],
+    "training.strategy": "soap",
+    "training.rate": 0.04,
+}
 SCHEDULES = ((1, 300), (10, 30), (24, 12))  # local steps and rounds
 TARGET = 0.9
 Windows = tuple[Labels, Int8s]
@@ -46,7 +52,7 @@ def prepare(data: str, settings: dict[str, object]) -> tuple[Recipe, list[Window
     """The recipe, each training wearer's windows, and the held-out ones."""
     dataset = load(data, "motion")
     recipe = tailored(load_recipe("activity", settings), dataset)
-    roles = assign_roles(dataset, recipe, "wearers", can_label=False, has_reference=False)
+    roles = assign_roles(dataset, recipe, "wearers")
     own = windows_by_wearer(roles.training, recipe, "detected")
     return recipe, own, pooled_windows(roles.test, recipe, "detected")
 
@@ -75,7 +81,7 @@ def classify(architecture: Architecture, model: Floats, windows: Int8s) -> Integ
     own, head = np.split(model, [table.parameter_count])
     scores = table.run(table.quantize(own), windows)
     if architecture.excess:
-        cuts = (scores.astype(np.float32) - table.output.zero) * 2.0**table.output.exponent
+        cuts = table.output.real(scores)
         scores = KerasNetwork(architecture.head)(head, cuts).numpy()
     return np.asarray(scores.argmax(axis=1), np.int64)
 
@@ -118,30 +124,46 @@ def mixed_heads(data: str, settings: dict[str, object], seeds: range) -> dict[st
     return figures
 
 
+def with_labels_hidden(own: list[Windows], counts: list[int], seed: int) -> list[list[Classes]]:
+    """Each wearer's classes by task. Half of the wearers, drawn for each task, have none."""
+    random = np.random.default_rng([seed, 7])
+    has = [random.permutation(len(own)) < len(own) // 2 for _ in counts]
+    return [
+        [np.where(has[t][index], classes_in(codes, counts, t), -1) for t in range(len(counts))]
+        for index, (codes, _) in enumerate(own)
+    ]
+
+
 def two_tasks(data: str, settings: dict[str, object], seeds: range) -> dict[str, Any]:
-    """Half of the wearers, drawn afresh for each task and seed, lack that task's labels."""
-    recipe, own, (labels, windows) = prepare(data, settings | {"data.more_tasks": [PLACEMENT]})
-    counts, results = recipe.data.class_counts, []
-    for seed in seeds:
-        random = np.random.default_rng([seed, 7])
-        has = [random.permutation(len(own)) < len(own) // 2 for _ in counts]
-        kept = [
-            [np.where(has[t][index], classes_in(codes, counts, t), -1) for t in range(len(counts))]
-            for index, (codes, _) in enumerate(own)
-        ]
-        pairs = list(zip(kept, (stored for _, stored in own), strict=True))
-        together, joules = federate(recipe, [(joined(c, counts), w) for c, w in pairs], seed)
-        row = {"together_joules": joules, "alone_joules": 0.0}
-        for task, name in enumerate((ACTIVITY, PLACEMENT)):
-            stores = [(joined([c[task]], [counts[task]]), w) for c, w in pairs]
-            alone, joules = federate(recipe.alone(task, "head"), stores, seed)
-            test = classes_in(labels, counts, task), windows
-            row[f"{name}_alone"] = accuracy(alone, *test)
-            row[f"{name}_together"] = accuracy([t for t in together if t.head.task == task], *test)
-            row["alone_joules"] += joules
-        results.append(row)
-        print(seed, row, file=sys.stderr)
-    return {key: summary([row[key] for row in results]) for key in results[0]}
+    """Every model has the same privacy, and trains each task for the same number of rounds."""
+    base, own, (labels, windows) = prepare(data, TWO_TASKS | settings)
+    counts, both = base.data.class_counts, [0, 1]
+    narrow = base.with_keys(model={"features": load_recipe("activity").model.features})
+    turns = base.with_keys(mixing={"by_task": 1}, training={"rounds": 2 * base.training.rounds})
+    rivals = {  # each is one or two federations, with the tasks that they train
+        "a cut for each task": [(turns, both)],
+        "one cut": [(base, both)],
+        "alone, half as wide": [(narrow.alone(task, "head"), [task]) for task in both],
+        "alone": [(base.alone(task, "head"), [task]) for task in both],
+    }
+    figures = {}
+    for name, federations in rivals.items():
+        rows = [{"joules": 0.0} for _ in seeds]
+        for (seed, row), (recipe, tasks) in product(zip(seeds, rows, strict=True), federations):
+            stores = [
+                (joined([classes[t] for t in tasks], recipe.data.class_counts), stored)
+                for classes, (_, stored) in zip(
+                    with_labels_hidden(own, counts, seed), own, strict=True
+                )
+            ]
+            trained, joules = federate(recipe, stores, seed)
+            row["joules"] += joules
+            for task, each in zip(tasks, trained, strict=True):
+                test = classes_in(labels, counts, task), windows
+                row[each.head.recipe.data.task] = accuracy([each], *test)
+        figures[name] = {key: summary([row[key] for row in rows]) for key in rows[0]}
+        print(name, rows, file=sys.stderr)
+    return figures
 
 
 def cuts(data: str, settings: dict[str, object], seeds: range) -> dict[str, Any]:
@@ -189,7 +211,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except HfedslError as error:
-        sys.exit(f"bench mixing: {error}")
+    run_benchmark(main)

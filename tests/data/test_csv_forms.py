@@ -102,6 +102,30 @@ def test_a_gyroscope_in_degrees_is_converted(tmp_path):
     assert noted(dataset, "degrees per second")
 
 
+def test_a_wearers_lively_file_tells_the_gyroscopes_unit_in_a_quiet_one(tmp_path):
+    own = CLEAN.wearer == "007"
+    for name, factor, rows in (("run", 5 * 180 / np.pi, own), ("sit", 2, slice(None))):
+        scaled(CHANNELS[3:], factor)[rows].to_csv(tmp_path / f"{name}.csv", index=False)
+    peaks = {x.name: np.abs(x.samples[:, 3]).max() for x in load(tmp_path).recordings}
+    clean = CLEAN.gyro_x.abs().groupby(CLEAN.wearer).max()
+    assert peaks == pytest.approx(
+        {
+            "run/007": 5 * clean["007"],
+            "sit/007": np.radians(2) * clean["007"],
+            "sit/7": 2 * clean["7"],
+        },
+        rel=1e-4,
+    )
+
+
+def test_a_flaw_in_many_files_has_one_note_with_its_total(tmp_path):
+    for count in (1, 2, 3):
+        pd.concat([CLEAN, CLEAN[:count]]).sort_index().to_csv(
+            tmp_path / f"{count}.csv", index=False
+        )
+    assert load(tmp_path).notes == ("1.csv, 2.csv, 3.csv: rows skipped for repeating a time: 6",)
+
+
 REFUSED = {
     "the file is empty": "",
     "no rows of numbers": f"{HEAD}\n",
@@ -111,7 +135,7 @@ REFUSED = {
     "no `gyro_y` column": CLEAN.drop(columns="gyro_y"),
     "two columns are named acc_x": TEXT.replace("gyro_x,gyro_y,gyro_z", "acc_x,a,b"),
     "it may count rows": CLEAN.assign(time=CLEAN.index),
-    "gives 2 Hz; motion is read from 5": scaled(["time"], 25),
+    "gives 2 Hz; motion is read from 8": scaled(["time"], 25),
     "was the time column rounded?": CLEAN.assign(time=1.7e12),
     "line 2 has 'noon' under time": CLEAN.assign(time="noon"),
     "line 2 has 'high' under acc_y": CLEAN.assign(acc_y="high"),

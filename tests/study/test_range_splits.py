@@ -60,3 +60,11 @@ def test_short_bouts_get_short_windows_unless_the_recipe_says_otherwise(bout_s, 
     dataset = Dataset("bouts", (bouts(bout_s, 6),))
     assert tailored(load_recipe("activity"), dataset).signal.window_s == window_s
     assert tailored(load_recipe("activity", {"signal.window_s": 3}), dataset).signal.window_s == 3
+
+
+@pytest.mark.parametrize(("every_s", "window_s"), [(30, 5.12), (5, 2.56), (3, 1.28)])
+def test_frequent_gaps_get_windows_that_fit_between_them(every_s, window_s):
+    recording = bouts(60, 6)
+    recording.samples[:: 25 * every_s] = np.nan
+    recipe = tailored(load_recipe("activity"), Dataset("gaps", (recording,)))
+    assert recipe.signal.window_s == window_s

@@ -1,6 +1,7 @@
 """Users' own recordings as CSV files."""
 
 import filecmp
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -37,14 +38,21 @@ def read(paths: Sequence[Path], notes: list[str], wanted: Signal | None) -> Data
     importer = Importer()
     recordings: list[AnyRecording] = []
     files_by_note: dict[str, list[str]] = {}
+    totals: Counter[str] = Counter()
     for header, name in zip(headers, names_of([each.path for each in headers]), strict=True):
         own = [f"columns not used: {some_of(header.unused, 6)}"] if header.unused else []
         if header.wearer and not header.wearer.name.startswith("wearer"):
             own.append(f"wearers are from the column {printable(header.wearer.title)}")
-        recordings += importer.read(header, name, own)
-        for note in dict.fromkeys(own):
+        counts: Counter[str] = Counter()
+        recordings += importer.read(header, name, own, counts)
+        totals += counts
+        for note in dict.fromkeys([*own, *+counts]):
             files_by_note.setdefault(note, []).append(name + header.path.suffix)
-    notes += [f"{some_of(names)}: {note}" for note, names in files_by_note.items()]
+    for note, names in files_by_note.items():
+        notes.append(
+            f"{some_of(names)}: {note}" + (f": {totals[note]:,}" if note in totals else "")
+        )
+    importer.gyroscopes.convert(notes)
     importer.wearer_spellings.report(notes)
     importer.label_spellings.report(notes)
     return Dataset("csv", tuple(recordings))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hfedsl.data import csv_beats, csv_table, csv_texts, csv_tracks, resampling
+from hfedsl.data.csv_gyroscopes import Gyroscopes
 from hfedsl.data.csv_header import Header
 from hfedsl.data.csv_texts import Coded, Spellings
 from hfedsl.data.csv_tracks import Session
@@ -22,26 +23,34 @@ _NO_RANGES = LabelRanges.of([], [], [])
 
 
 class Importer:
-    """Reads the files of one data set, which share their spellings and the limit on samples."""
+    """Reads the files of one data set, which share spellings, units and the limit on samples."""
 
     def __init__(self) -> None:
         self.wearer_spellings, self.label_spellings = Spellings(), Spellings()
+        self.gyroscopes = Gyroscopes()
         self._samples = 0
 
-    def read(self, header: Header, name: str, notes: list[str]) -> list[AnyRecording]:
+    def read(
+        self, header: Header, name: str, notes: list[str], counts: Counter[str]
+    ) -> list[AnyRecording]:
+        """`counts` receives how often it met each flaw."""
         table = csv_table.read(header, notes)
         try:
-            return self._recordings(header, table, name, notes)
+            return self._recordings(header, table, name, notes, counts)
         except HfedslError as error:
             raise HfedslError(f"{header.path}: {error}") from error
 
     def _recordings(
-        self, header: Header, table: csv_table.Table, name: str, notes: list[str]
+        self,
+        header: Header,
+        table: csv_table.Table,
+        name: str,
+        notes: list[str],
+        counts: Counter[str],
     ) -> list[AnyRecording]:
         tasks = self._tasks(header, table, notes)
         unit = "s" if table.has_timestamps else header.time.unit
         recordings: list[AnyRecording] = []
-        counts: Counter[str] = Counter()
         for wearer, rows in self._wearers(header, table, name, notes):
             if table.has_timestamps:
                 table.times[rows] -= table.times[rows].min()
@@ -49,14 +58,15 @@ class Importer:
             pieces = self._pieces(header, sessions, counts)
             if not pieces:
                 counts["wearers skipped for having too few samples"] += 1
+                continue
             for number, (session, stretch) in enumerate(pieces, 1):
                 own = name if wearer == name else f"{name}/{wearer}"
                 own += f"#{number:0{len(str(len(pieces)))}}" if len(pieces) > 1 else ""
                 recordings.append(_recording(header, own, wearer, session, stretch, tasks, notes))
+            self.gyroscopes.add(header, wearer, recordings[-len(pieces) :])
         if not recordings:
             raise HfedslError("no samples at two different times; was the time column rounded?")
         _count_flaws(header, recordings, counts)
-        notes += [f"{what}: {count:,}" for what, count in counts.items() if count]
         return recordings
 
     def _wearers(

@@ -1,4 +1,4 @@
-"""One wearer's rows of a CSV file as sessions of tracks, in seconds, g and rad/s."""
+"""One wearer's rows of a CSV file as sessions of tracks, in seconds, mV and g."""
 
 from dataclasses import dataclass
 
@@ -106,7 +106,4 @@ def _scale(header: Header, sensor: int, values: NDArray[np.float32], notes: list
         return leads.millivolts_per(column.unit) or 1.0
     if channel in ACC_CHANNELS and whole.size:
         return units.g_per(column.unit, whole, notes)
-    if header.signal == "motion" and units.is_in_degrees(column.unit, whole):
-        notes.append("the gyroscope was read as degrees per second and converted to rad/s")
-        return units.RAD_PER_DEGREE
     return 1.0

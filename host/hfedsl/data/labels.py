@@ -48,6 +48,13 @@ class LabelRanges:
             codes[start:stop] = index.get(name, -1)
         return codes
 
+    def without(self, missing: NDArray[np.bool_]) -> "LabelRanges":
+        """With the flagged samples unlabelled."""
+        if not missing.any():
+            return self
+        names = sorted(set(self.names.tolist()))
+        return self.from_codes(np.where(missing, -1, self.codes(names, missing.size)), names)
+
     def sample_counts(self) -> Counter[str]:
         counts: Counter[str] = Counter()
         for name, size in zip(self.names.tolist(), (self.stops - self.starts), strict=True):

@@ -4,8 +4,8 @@ from hfedsl.data.recording import Signal
 
 RATES_HZ: dict[Signal, tuple[int, int]] = {
     "ecg": (100, 10_000),  # below this a QRS complex has too few samples to show its shape
-    "motion": (5, 2_000),
-    "ppg": (10, 5_000),
+    "motion": (8, 2_000),
+    "ppg": (16, 5_000),
 }
 MAX_SAMPLES = 2_000_000_000  # over all channels of a data set, held in memory: 8 GB as float32
 MAX_HEADER_BYTES = 10_000_000

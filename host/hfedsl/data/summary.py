@@ -39,10 +39,10 @@ def summarize(dataset: Dataset[AnyRecording]) -> dict[str, Any]:
 
 
 def fingerprint(dataset: Dataset[AnyRecording]) -> str:
-    """Changes with any sample, label or wearer."""
-    digest = hashlib.sha256()
+    """Changes with any sample, label or wearer, and with what decides a split."""
+    digest = hashlib.sha256(repr(sorted(dataset.test_wearers)).encode())
     for each in dataset.recordings:
-        digest.update(repr((each.name, each.wearer, each.rate_hz)).encode())
+        digest.update(repr((each.name, each.wearer, each.person, each.rate_hz)).encode())
         digest.update(each.samples.tobytes())
         if isinstance(each, EcgRecording):
             digest.update(each.beat_samples.tobytes() + each.beat_labels.tobytes())

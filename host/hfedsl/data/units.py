@@ -17,6 +17,7 @@ _SECONDS_PER = {
     **{"us": 1e-6, "ns": 1e-9, "min": 60.0},
 }
 _G_PER = {"g": 1.0, "m/s²": 1 / STANDARD_GRAVITY_M_S2, "mg": 1e-3}
+RAD_PER_DEGREE = math.pi / 180
 _DEGREES = ("dps", "ds", "degs", "degsec", "degreess")
 _FASTEST_RAD_S = 20  # no limb keeps turning this fast, and in degrees it is a slow turn
 
@@ -32,7 +33,7 @@ def seconds_per(unit: str, period: float, signal: Signal, notes: list[str]) -> f
         )
     for name, seconds in _SMALL_TIME_UNITS.items():
         if period > 1 and _is_allowed(1 / (period * seconds), signal):
-            notes.append(f"time was read as {name}, which gives {1 / (period * seconds):.4g} Hz")
+            notes.append(f"time was read as {name}")
             return seconds
     return 1.0
 
@@ -72,10 +73,12 @@ def g_per(unit: str, acc: NDArray[np.float32], notes: list[str]) -> float:
     return _G_PER[chosen]
 
 
-def is_in_degrees(unit: str, gyro: NDArray[np.float32]) -> bool:
-    if unit in _DEGREES or unit.startswith("rad"):
-        return unit in _DEGREES
-    return bool(gyro.size and np.quantile(np.abs(gyro).max(axis=1), 0.98) > _FASTEST_RAD_S)
+def states_degrees(unit: str) -> bool | None:
+    """None if a gyroscope's title leaves it open."""
+    return unit in _DEGREES if unit in _DEGREES or unit.startswith("rad") else None
 
 
-RAD_PER_DEGREE = math.pi / 180
+def shows_degrees(gyro: NDArray[np.float32]) -> bool:
+    """False proves nothing: the wearer may have kept still."""
+    fastest = np.abs(gyro).max(axis=1)
+    return bool(np.count_nonzero(fastest > _FASTEST_RAD_S) > 0.02 * np.isfinite(fastest).sum())

@@ -9,4 +9,6 @@ os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 import keras
 import tensorflow as tf
 
+tf.get_logger().setLevel("ERROR")  # several runs in one process trace a step each, by design
+
 __all__ = ["keras", "tf"]

@@ -16,15 +16,14 @@ from threadpoolctl import threadpool_limits
 
 from hfedsl.arrays import Floats
 from hfedsl.data import load
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_choice
+from hfedsl.folders import new_folder, require_unused, write_json
 from hfedsl.link.beats import Beats
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.bench import Bench
 from hfedsl.study.classifying import Trial
-from hfedsl.study.evaluation import require_choice
-from hfedsl.study.folders import new_folder, require_unused, write_json
 from hfedsl.study.method import SHARED_MODEL
 from hfedsl.study.plots import plot_confusion
 from hfedsl.study.progress import Progress, silent
@@ -76,7 +75,7 @@ def baselines(
         raise HfedslError("a baseline has one task; name it in data.task, without data.more_tasks")
     dataset = load(data, "motion")
     chosen = tailored(chosen, dataset)
-    roles = assign_roles(dataset, chosen, split, can_label=False, has_reference=False)
+    roles = assign_roles(dataset, chosen, split)
     training, test = (_windows(parts, chosen, progress) for parts in (roles.training, roles.test))
     labels = np.concatenate([np.zeros(0, int), *(each.rows.label for each in training)])
     if len(labels) < NEIGHBORS or len(set(labels)) < 2 or not test:

@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from hfedsl.data import ACTIVITY, GYRO_CHANNELS, RHYTHM, Dataset, RangeRecording
 from hfedsl.errors import HfedslError
 from hfedsl.model.recipe import WINDOWS_S, Recipe
@@ -82,9 +84,10 @@ def _classes_of(dataset: Dataset, task: str) -> tuple[str, ...]:
 
 
 def _ranges(dataset: Dataset, task: str) -> Iterator[tuple[str, float]]:
-    """Each labelled range's name and duration."""
+    """Each labelled range's name and duration. A missing sample ends one, as it does a window."""
     for recording in dataset.recordings:
-        if isinstance(recording, RangeRecording) and (ranges := recording.labels.get(task)):
+        if isinstance(recording, RangeRecording) and (labels := recording.labels.get(task)):
+            ranges = labels.without(np.isnan(recording.samples[:, 0]))
             durations_s = (ranges.stops - ranges.starts) / recording.rate_hz
             yield from zip(ranges.names.tolist(), durations_s.tolist(), strict=True)
 
