@@ -46,7 +46,7 @@ class Coordinator:
         self.moved_at = np.zeros(len(self._layout.blocks), np.int64)  # each block's last step
         self._strategy = strategy_for(recipe.training, self._layout.matrices)
         self._recipe = recipe
-        self._on_wearable = architecture.wearable if split else architecture.whole
+        self._on_wearable = architecture.on_wearable(split=split)
         adapts = recipe.mixing.adaptive_cut and not architecture.excess
         self._whole = architecture.whole if adapts else None
         self._round_number = 0
@@ -54,7 +54,8 @@ class Coordinator:
         self._form = update_format(recipe, split=split)
 
     def publish(self, round_number: int) -> PublishedModel:
-        own, heads = np.split(self.parameters, [self._on_wearable.parameter_count])
+        own = self.parameters[self._layout.before_cut(self._task)]
+        heads = self.parameters[len(own) :]
         self._round_number = round_number
         self._sums = [BlockSum(block.size, self._form) for block in self._layout.blocks]
         whole = self._whole.quantize(self.parameters) if self._whole else b""
@@ -95,7 +96,8 @@ class Coordinator:
         gradient, moves = np.zeros_like(self.parameters), np.zeros(len(self.parameters), bool)
         for number in summed:
             span = self._layout.blocks[number].span
-            gradient[span], moves[span] = self._sums[number].mean(), True
+            places = self._layout.before_cut(self._task) if number == WEARABLE else span
+            gradient[places], moves[places] = self._sums[number].mean(), True
         moves[: self._layout.frozen] = False
         update = MeanUpdate(gradient, self._sums[WEARABLE].local_steps)
         parameters = self._strategy.apply(self.parameters, update, self.steps + 1)
@@ -103,10 +105,11 @@ class Coordinator:
             name = self._recipe.training.strategy
             raise HfedslError(f"the strategy {name} gave no finite model of the same size")
         self.parameters = np.where(moves, np.asarray(parameters, np.float32), self.parameters)
+        scores = self._scores()
         self.steps += 1
         self.moved_at[summed] = self.steps
         clipped = sum(block.clipped for block in self._sums)
-        return RoundSummary(self.steps, self._sums[WEARABLE].members, *self._scores(), clipped)
+        return RoundSummary(self.steps, self._sums[WEARABLE].members, *scores, clipped)
 
     def state(self) -> dict[str, NDArray[Any]]:
         return {
@@ -118,6 +121,11 @@ class Coordinator:
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         self.parameters, self.steps = state["parameters"], int(state["steps"])
         self._strategy.state = state["strategy"].copy()
+
+    @property
+    def _task(self) -> int:
+        """The first of those that train in this round."""
+        return self._layout.tasks_in(self.steps)[0]
 
     def _users(self, slots: Sequence[int], trained: Iterable[Sequence[int]]) -> tuple[Members, ...]:
         """A block that is personal or below the floor has none."""
@@ -131,8 +139,8 @@ class Coordinator:
         )
 
     def _scores(self) -> tuple[float, float]:
-        """The first task's loss and accuracy, which are unknown while its heads stay local."""
-        blocks = [head.blocks[0] for head in self._layout.heads if head.task == 0] or [WEARABLE]
+        """That task's loss and accuracy, which are unknown while its heads stay local."""
+        blocks = [h.blocks[0] for h in self._layout.heads if h.task == self._task] or [WEARABLE]
         if not (sums := [self._sums[block] for block in blocks if self._sums[block].members]):
             return math.nan, math.nan
         return sums[0].loss_and_accuracy(*sums[1:])
