@@ -134,9 +134,9 @@ class Gateway:
         self._round = None
 
     def train(self, model: PublishedModel) -> Procedure[bool]:
-        """A round's local steps. False for want of windows or of privacy budget."""
+        """A round's local steps. False for want of fitting windows or of privacy budget."""
         self._round = None
-        if self._over_budget():
+        if self._over_budget() or self.heads.sits_out(model):
             return False
         uncut = b"" if self.split else model.whole_weights
         yield from self._load(uncut or model.wearable_weights)
@@ -150,7 +150,8 @@ class Gateway:
             steps.windows += count
         self.work.forwards += steps.windows
         self.work.steps += steps.steps
-        self._round = steps if steps.windows else None
+        has_learnt = self.heads.trained_blocks() if self.split else steps.windows
+        self._round = steps if has_learnt else None
         return self.has_update
 
     def contribute(self, group: Group) -> Procedure[Updates]:
