@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import hfedsl
 from hfedsl.cli.main import app
 from hfedsl.data import Dataset
-from hfedsl.study import evaluation, monitoring, training
+from hfedsl.study import evaluation, monitoring, preparing
 from hfedsl.study.run_folder import RunFolder
 
 
@@ -109,7 +109,7 @@ def test_bad_options_are_explained(run, options, message):
 def test_the_window_split_counts_a_fifth_of_the_false_detections(tmp_path, monkeypatch):
     whole = rhythm(("N", 200, 0.8))
     half = replace(whole, beat_samples=whole.beat_samples[::2], beat_labels=whole.beat_labels[::2])
-    monkeypatch.setattr(training, "load", lambda *_: Dataset("test", (half,)))
+    monkeypatch.setattr(preparing, "load", lambda *_: Dataset("test", (half,)))
     settings = {"training.rounds": 1, "privacy.min_group": 1}
     options = {"split": "windows", "method": "fedavg", "settings": settings}
     metrics = hfedsl.train("ecg", "test", tmp_path / "run", **options)

@@ -10,17 +10,24 @@
 namespace hfedsl::native {
 namespace {
 
-// Each bench board's reply to its CBOR request. No board may appear twice.
-nb::list exchange(const std::vector<VirtualBoard*>& boards, const std::vector<nb::bytes>& messages,
-                  size_t threads) {
-  require(boards.size() == messages.size(), "one message for each board");
-  std::vector<Bytes> texts;
-  texts.reserve(messages.size());
-  for (const nb::bytes& message : messages) texts.push_back(view(message));
-  in_parallel(boards.size(), threads, [&](size_t i) { texts[i] = boards[i]->answer(texts[i]); });
-  nb::list replies;
-  for (const Bytes reply : texts) replies.append(to_python(reply.data, reply.size));
-  return replies;
+// Each bench board's replies to its CBOR requests. No board may appear twice.
+nb::list exchange(const std::vector<VirtualBoard*>& boards,
+                  const std::vector<std::vector<nb::bytes>>& requests, size_t threads) {
+  require(boards.size() == requests.size(), "a list of requests for each board");
+  std::vector<std::vector<std::vector<uint8_t>>> replies(boards.size());
+  in_parallel(boards.size(), threads, [&](size_t i) {
+    for (const nb::bytes& request : requests[i]) {
+      const Bytes reply = boards[i]->answer(view(request));
+      replies[i].emplace_back(reply.begin(), reply.end());
+    }
+  });
+  nb::list all;
+  for (const auto& of_board : replies) {
+    nb::list own;
+    for (const auto& reply : of_board) own.append(to_python(reply.data(), reply.size()));
+    all.append(own);
+  }
+  return all;
 }
 
 nb::bytes dump_flash(VirtualBoard& board) {

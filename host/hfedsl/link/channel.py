@@ -1,6 +1,7 @@
 """Requests to one wearable, and their replies."""
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import cbor2
@@ -22,6 +23,8 @@ LATER_ANSWER_S = 60.0  # erasing the whole store takes a board 13 s
 # replay and deposit. Any other request is harmless twice, or is refused after a restart.
 _ADDS_WINDOWS = (3, 4)
 
+Message = tuple[object, ...]
+
 
 class Channel(Traffic):
     """A bench wearable in this process is spared the cipher, but counts the same bytes."""
@@ -40,11 +43,41 @@ class Channel(Traffic):
         """Of the key on the ring that opened the link."""
         return self._line.key_name if self._line else None
 
-    def ask(self, message: tuple[object, ...]) -> Procedure[list[Any]]:
-        request = self._encode(message)
-        if len(request) > core.MAX_MESSAGE_BYTES:
-            raise HfedslError(f"a request of {len(request)} bytes is too long for a wearable")
-        answer = yield self._worker, (self, request, message[0] not in _ADDS_WINDOWS)
+    def ask(self, message: Message) -> Procedure[list[Any]]:
+        (reply,) = yield from self.ask_each([message])
+        return reply
+
+    def ask_each(self, messages: Sequence[Message]) -> Procedure[list[list[Any]]]:
+        """Requests of one kind, in order. All are sent, whatever the replies to the first ones."""
+        requests = list(map(self._encode, messages))
+        if (longest := max(map(len, requests))) > core.MAX_MESSAGE_BYTES:
+            raise HfedslError(f"a request of {longest} bytes is too long for a wearable")
+        answers = yield self._worker, (self, requests, messages[0][0] not in _ADDS_WINDOWS)
+        return list(map(self._decode, answers))
+
+    def exchange(self, request: bytes, *, repeatable: bool = False) -> bytes:
+        """One CBOR message each way, always through the cipher."""
+        timing = Timing(FIRST_RETRY_S, LONGEST_RETRY_S, FIRST_ANSWER_S, LATER_ANSWER_S)
+        self._line = self._line or SecureLine(self.transport, self, timing)
+        return self._line.exchange(request, repeatable=repeatable)
+
+    def count_unsent(self, requests: list[bytes], replies: list[bytes], board_starts: int) -> None:
+        """Counts what exchange() would have sent and received."""
+        sealing = core.SEALING_BYTES
+        if board_starts != self._board_starts:
+            self.restarts += self._board_starts > 0
+            bounced_bytes = len(requests[0]) + sealing if self._board_starts else core.HELLO_BYTES
+            self._count_pair(bounced_bytes, core.BOUNCE_BYTES)
+            self._count_pair(core.HELLO_BYTES, core.WELCOME_BYTES)
+            self._board_starts = board_starts
+        for request, reply in zip(requests, replies, strict=True):
+            self._count_pair(len(request) + sealing, len(reply) + sealing)
+
+    def _count_pair(self, packet_bytes: int, answer_bytes: int) -> None:
+        self.count_sent(core.frame_bytes(packet_bytes))
+        self.count_received(core.frame_bytes(answer_bytes))
+
+    def _decode(self, answer: bytes) -> list[Any]:
         try:
             reply = cbor2.loads(answer)
         except (cbor2.CBORError, TypeError, ValueError):  # the last two from its tags' decoders
@@ -53,36 +86,18 @@ class Channel(Traffic):
             raise HfedslError(f"{self.transport.name} sent a malformed reply")
         return reply
 
-    def exchange(self, request: bytes, *, repeatable: bool = False) -> bytes:
-        """One CBOR message each way, always through the cipher."""
-        timing = Timing(FIRST_RETRY_S, LONGEST_RETRY_S, FIRST_ANSWER_S, LATER_ANSWER_S)
-        self._line = self._line or SecureLine(self.transport, self, timing)
-        return self._line.exchange(request, repeatable=repeatable)
 
-    def count_unsent(self, request: bytes, reply: bytes, board_starts: int) -> None:
-        """Counts what exchange() would have sent and received."""
-        request_bytes = len(request) + core.SEALING_BYTES
-        if board_starts != self._board_starts:
-            self.restarts += self._board_starts > 0
-            bounced_bytes = request_bytes if self._board_starts else core.HELLO_BYTES
-            self._count_pair(bounced_bytes, core.BOUNCE_BYTES)
-            self._count_pair(core.HELLO_BYTES, core.WELCOME_BYTES)
-            self._board_starts = board_starts
-        self._count_pair(request_bytes, len(reply) + core.SEALING_BYTES)
-
-    def _count_pair(self, packet_bytes: int, answer_bytes: int) -> None:
-        self.count_sent(core.frame_bytes(packet_bytes))
-        self.count_received(core.frame_bytes(answer_bytes))
+def _exchange_over_lines(jobs: list[tuple[Channel, list[bytes], bool]]) -> list[list[bytes]]:
+    return [
+        [channel.exchange(request, repeatable=repeatable) for request in requests]
+        for channel, requests, repeatable in jobs
+    ]
 
 
-def _exchange_over_lines(jobs: list[tuple[Channel, bytes, bool]]) -> list[bytes]:
-    return [channel.exchange(request, repeatable=again) for channel, request, again in jobs]
-
-
-def _exchange_in_process(jobs: list[tuple[Any, bytes, bool]]) -> list[bytes]:
+def _exchange_in_process(jobs: list[tuple[Any, list[bytes], bool]]) -> list[list[bytes]]:
     """For all virtual wearables at once and on every core."""
     boards = [job[0].transport.board for job in jobs]
     replies = core.exchange(boards, [job[1] for job in jobs], thread_count())
-    for (channel, request, _), board, reply in zip(jobs, boards, replies, strict=True):
-        channel.count_unsent(request, reply, board.starts)
+    for (channel, requests, _), board, own in zip(jobs, boards, replies, strict=True):
+        channel.count_unsent(requests, own, board.starts)
     return replies

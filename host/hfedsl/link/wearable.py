@@ -1,5 +1,6 @@
 """A wearable as its gateway sees it: firmware/core/protocol/wearable.cddl, message by message."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from hfedsl.arrays import Floats, Int8s, Integers, Labels
 from hfedsl.link.beats import Beats
 from hfedsl.link.changes import changes_between
+from hfedsl.link.channel import Message
 from hfedsl.link.hardware import battery_share
 from hfedsl.link.lockstep import Procedure
 from hfedsl.link.requests import Request
@@ -16,7 +18,7 @@ from hfedsl.link.worn_device import Sensing as Sensing
 from hfedsl.link.worn_device import WornDevice
 from hfedsl.native import core
 
-MARKS_PER_REPLAY = 256
+MARKS_PER_REPLAY = 32
 SAMPLES_PER_REPLAY = (core.MAX_DATA_BYTES - 4 * MARKS_PER_REPLAY) // 2
 
 
@@ -83,6 +85,12 @@ class Replay:
 
 
 class Wearable(WornDevice):
+    def _ask_each(self, request: Request, rows: Iterable[Message]) -> Procedure[list[bytes]]:
+        fields = []
+        for row in rows:
+            fields += yield from self._ask(request, *row)
+        return fields
+
     def status(self) -> Procedure[Status]:
         return Status(*(yield from self._ask(Request.HELLO)))
 
@@ -101,9 +109,8 @@ class Wearable(WornDevice):
         yield from self._ask(Request.WATCH)
 
     def feed(self, samples: NDArray[np.int16], *, last: bool) -> Procedure[Beats]:
-        """At most SAMPLES_PER_REPLAY as sensor input. Gives the beats classified meanwhile."""
-        (beats,) = yield from self._ask(Request.REPLAY, samples.tobytes(), b"", last)
-        return self._read(Beats.read, beats)
+        """Samples as sensor input. Gives the beats classified meanwhile."""
+        return self._feed(_pieces(samples, np.zeros(0, np.int64), np.zeros(0, np.uint8), last))
 
     def replay(self, replay: Replay, *, classify: bool = False) -> Procedure[Beats]:
         """Stores the beats' windows, or classifies them and gives the beats."""
@@ -112,34 +119,20 @@ class Wearable(WornDevice):
 
     def play(self, replay: Replay) -> Procedure[Beats]:
         """Feeds the whole recording to a wearable that is sensing."""
-        beats, total = replay.beat_samples, len(replay.samples)
-        at_once = SAMPLES_PER_REPLAY // replay.samples[:1].size if total else 0
-        classified, start, first = [], 0, 0
-        while start < total:
-            end = min(total, start + at_once)
-            if first + MARKS_PER_REPLAY < len(beats):
-                end = min(end, int(beats[first + MARKS_PER_REPLAY]))
-            last = int(beats.searchsorted(end))
-            marks = np.empty((last - first, 2), np.uint16)
-            marks[:, 0], marks[:, 1] = beats[first:last] - start, replay.beat_labels[first:last]
-            samples = replay.samples[start:end].tobytes()
-            classified += yield from self._ask(
-                Request.REPLAY, samples, marks.tobytes(), end == total
-            )
-            start, first = end, last
+        return self._feed(_pieces(replay.samples, replay.beat_samples, replay.beat_labels, True))
+
+    def _feed(self, pieces: Iterable[Message]) -> Procedure[Beats]:
+        classified = yield from self._ask_each(Request.REPLAY, pieces)
         return self._read(Beats.read, b"".join(classified))
 
     def deposit(self, labels: Labels, windows: Int8s) -> Procedure[None]:
         rows = np.column_stack([labels.view(np.int8), windows])
-        step = core.MAX_DATA_BYTES // rows.shape[1]
-        for start in range(0, len(rows), step):
-            yield from self._ask(Request.DEPOSIT, windows.shape[1], rows[start:][:step].tobytes())
+        parts = _parts(rows.tobytes(), core.MAX_DATA_BYTES // rows.shape[1] * rows.shape[1])
+        yield from self._ask_each(Request.DEPOSIT, ((windows.shape[1], part) for _, part in parts))
 
     def install(self, image: bytes) -> Procedure[None]:
         """The shared model in use stays until the whole of this one is in flash."""
-        for offset in range(0, len(image), core.MAX_DATA_BYTES):
-            part = image[offset : offset + core.MAX_DATA_BYTES]
-            yield from self._ask(Request.INSTALL, len(image), offset, part)
+        yield from self._ask_each(Request.INSTALL, ((len(image), *part) for part in _parts(image)))
 
     def models(self) -> Procedure[Models]:
         return Models(*(yield from self._ask(Request.LIST)))
@@ -163,14 +156,11 @@ class Wearable(WornDevice):
         yield from self._ask(Request.PLAN, *plan)
 
     def load(self, weights: bytes) -> Procedure[None]:
-        for offset in range(0, len(weights), core.MAX_DATA_BYTES):
-            part = weights[offset : offset + core.MAX_DATA_BYTES]
-            yield from self._ask(Request.WEIGHTS, offset, part)
+        yield from self._ask_each(Request.WEIGHTS, _parts(weights))
 
     def amend(self, old: bytes, new: bytes) -> Procedure[None]:
         """As `load`, in fewer bytes, for a wearable that holds the old weights."""
-        for offset, changes in changes_between(old, new):
-            yield from self._ask(Request.AMEND, offset, changes)
+        yield from self._ask_each(Request.AMEND, changes_between(old, new))
 
     def begin(self, round_number: int, epoch: int = 0, drawn: int = 0) -> Procedure[None]:
         """Given an earlier status's epoch and draws, the wearable first catches up with it."""
@@ -186,12 +176,15 @@ class Wearable(WornDevice):
         return np.frombuffer(b"".join(labels), np.uint8), np.frombuffer(b"".join(vectors), np.int8)
 
     def backward(self, scales: Floats, gradients: Int8s) -> Procedure[None]:
-        step = core.MAX_DATA_BYTES // (gradients.shape[1] + scales.itemsize)
-        for start in range(0, len(scales), step):
-            part = slice(start, start + step)
-            yield from self._ask(
-                Request.BACKWARD, scales[part].tobytes(), gradients[part].tobytes()
-            )
+        """A row that is wider than a message goes in pieces, each with the row's scale."""
+        step = max(1, core.MAX_DATA_BYTES // (gradients.shape[1] + scales.itemsize))
+        room = core.MAX_DATA_BYTES - scales.itemsize
+        pieces = [
+            (scales[start : start + step].tobytes(), piece)
+            for start in range(0, len(scales), step)
+            for _, piece in _parts(gradients[start : start + step].tobytes(), room)
+        ]
+        yield from self._ask_each(Request.BACKWARD, pieces)
 
     def train(self) -> Procedure[int]:
         """One step through the whole model. Gives the number of windows in it."""
@@ -207,10 +200,31 @@ class Wearable(WornDevice):
     def finish(self, weight: float, session: int, group: int, value_bytes: int) -> Procedure[bytes]:
         """Ends the round's steps, and gives the update, masked for the group."""
         parts = yield from self._ask(Request.FINISH, float(weight), session, group)
-        for offset in range(0, value_bytes, core.MAX_DATA_BYTES):
-            parts += yield from self._ask(Request.FETCH, offset)
+        offsets = range(0, value_bytes, core.MAX_DATA_BYTES)
+        parts += yield from self._ask_each(Request.FETCH, zip(offsets))
         return b"".join(parts)
 
     def reveal(self, session: int, remaining: int) -> Procedure[bytes]:
         (seeds,) = yield from self._ask(Request.REVEAL, session, remaining)
         return bytes(seeds)
+
+
+def _parts(data: bytes, size: int = core.MAX_DATA_BYTES) -> list[tuple[int, bytes]]:
+    """Each after its offset."""
+    return [(offset, data[offset : offset + size]) for offset in range(0, len(data), size)]
+
+
+def _pieces(
+    samples: NDArray[np.int16], marked: Integers, labels: Labels, last: bool
+) -> Iterator[Message]:
+    """The fields of each replay request: its samples, the marks among them, and whether it ends."""
+    start, first, total = 0, 0, len(samples)
+    while start < total:
+        end = min(total, start + SAMPLES_PER_REPLAY // samples[0].size)
+        if first + MARKS_PER_REPLAY < len(marked):
+            end = min(end, int(marked[first + MARKS_PER_REPLAY]))
+        after = int(marked.searchsorted(end))
+        marks = np.empty((after - first, 2), np.uint16)
+        marks[:, 0], marks[:, 1] = marked[first:after] - start, labels[first:after]
+        yield samples[start:end].tobytes(), marks.tobytes(), last and end == total
+        start, first = end, after

@@ -1,5 +1,6 @@
 """Beats, heart rate and alerts as a wearable reports them."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,17 +9,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hfedsl.data import AnyRecording, Dataset, load
+from hfedsl.data.files import some_of
 from hfedsl.errors import HfedslError
 from hfedsl.gateway.installing import image_of, install_afresh
 from hfedsl.gateway.wearing import source_of, start_wearing
 from hfedsl.link.alerts import Alert, News
 from hfedsl.link.hardware import Quality
 from hfedsl.link.lockstep import run as perform
-from hfedsl.link.wearable import SAMPLES_PER_REPLAY, Wearable
+from hfedsl.link.wearable import Wearable
 from hfedsl.study.bench import open_bench, open_device, sensor_input
 from hfedsl.study.run_folder import PRETRAINED, RunFolder
 
 UPDATE_EVERY_S = 0.25
+LONGEST_STEP_S = 10  # of a recording, between two updates
 
 
 class Beat(NamedTuple):
@@ -77,9 +80,9 @@ def watch(
     parameters = models.get(recording.wearer, next(iter(models.values())))
     classes = recipe.data.classes
     sensing, samples = sensor_input(recording, recipe)
-    step = SAMPLES_PER_REPLAY // max(1, samples[:1].size)
-    if speed is not None:
-        step = max(1, round(min(step, speed * UPDATE_EVERY_S * recording.rate_hz)))
+    step = max(
+        1, round(recording.rate_hz * min(LONGEST_STEP_S, (speed or math.inf) * UPDATE_EVERY_S))
+    )
     with open_bench([url] if url else [], folder.record.seed) as bench:
         wearable = bench.wearable(0)
         perform(install_afresh(wearable, image_of(recipe, architecture.whole, parameters)))
@@ -164,6 +167,5 @@ def _chosen(dataset: Dataset[AnyRecording], name: str | None) -> AnyRecording:
     for recording in dataset.recordings:
         if name in (None, recording.name):
             return recording
-    names = [recording.name for recording in dataset.recordings]
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    listed = some_of([recording.name for recording in dataset.recordings], 5)
     raise HfedslError(f"{dataset.name} has no record {name!r}; it has {listed}")
