@@ -1,15 +1,18 @@
 """The numbers of a wearable's requests, and what its refusals mean."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
+from itertools import islice
 from typing import Any
 
 from hfedsl.errors import HfedslError, TooBigError
-from hfedsl.link.channel import Channel
+from hfedsl.link.channel import Channel, Message
 from hfedsl.link.lockstep import Procedure, T
 from hfedsl.link.transport import Transport
 from hfedsl.native import core
+
+REQUESTS_AT_ONCE = 32  # handing them over one by one would cost a dry run more than answering them
 
 
 class Request(IntEnum):
@@ -63,7 +66,19 @@ class Requester:
         self.channel = Channel(transport)
 
     def _ask(self, request: Request, *fields: object) -> Procedure[list[Any]]:
-        kind, *reply = yield from self.channel.ask((int(request), *fields))
+        (answer,) = yield from self.channel.ask_each([(int(request), *fields)])
+        return self._checked(request, answer)
+
+    def _ask_each(self, request: Request, rows: Iterable[Message]) -> Procedure[list[Any]]:
+        """A request for each row of fields. Gives the fields of all replies, one after another."""
+        number, waiting, fields = int(request), iter(rows), []
+        while messages := [(number, *row) for row in islice(waiting, REQUESTS_AT_ONCE)]:
+            for answer in (yield from self.channel.ask_each(messages)):
+                fields += self._checked(request, answer)
+        return fields
+
+    def _checked(self, request: Request, answer: list[Any]) -> list[Any]:
+        kind, *reply = answer
         shape = (kind, *map(type, reply))
         if shape == REPLIES.get(request, DONE):
             return reply
