@@ -32,7 +32,7 @@ uint8_t* bench_table() { return memory; }
 
 // Null if the table is refused or the model does not fit. A batch of 0 only runs forward.
 const Addresses* bench_configure(size_t count, size_t window_bytes, size_t batch, bool fast) {
-  std::array<Layer, kMaxLayers> layers{};
+  static std::array<Layer, kMaxLayers> layers{};  // the network borrows them
   if (count > layers.size()) return nullptr;
   for (size_t i = 0; i < count; ++i) {
     layers[i] = hfedsl::protocol::read_layer({memory + i * kLayerRowBytes, kLayerRowBytes});
