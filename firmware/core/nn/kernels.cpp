@@ -8,6 +8,8 @@ const Kernels& fast_kernels() {
 #if defined(HFEDSL_KERNELS_M4)
   return m4_kernels();
 #elif defined(HFEDSL_KERNELS_AVX2)
+  // Every processor that has VNNI has the other parts of AVX-512 that the kernels use.
+  if (__builtin_cpu_supports("avx512vnni")) return avx512_kernels();
   return __builtin_cpu_supports("avx2") ? avx2_kernels() : portable_kernels();
 #else
   return portable_kernels();

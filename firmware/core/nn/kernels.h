@@ -55,6 +55,8 @@ const Kernels& portable_kernels();
 #if defined(__x86_64__)
 #define HFEDSL_KERNELS_AVX2
 const Kernels& avx2_kernels();
+#define HFEDSL_KERNELS_AVX512
+const Kernels& avx512_kernels();
 #endif
 
 }  // namespace hfedsl::nn

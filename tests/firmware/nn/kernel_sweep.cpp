@@ -270,7 +270,10 @@ int main(int /*count*/, char** arguments) {
     }
   };
   sweep("portable", portable_kernels());
-  if (&fast_kernels() != &portable_kernels()) sweep("fastest", fast_kernels());
+#if defined(HFEDSL_KERNELS_AVX2)
+  if (__builtin_cpu_supports("avx2")) sweep("avx2", avx2_kernels());
+  if (__builtin_cpu_supports("avx512vnni")) sweep("avx512", avx512_kernels());
+#endif
 }
 
 #endif
