@@ -7,7 +7,8 @@ import numpy as np
 from hfedsl.errors import HfedslError
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.layer_table import Kind, LayerTable, Row, Tensor
-from hfedsl.model.recipe import Layer, Layers, Privacy, Recipe
+from hfedsl.model.layers import Layer, Layers
+from hfedsl.model.recipe import Privacy, Recipe
 from hfedsl.model.recipe_file import BUILT_IN, load_recipe
 
 EXPONENT = -5  # of every activation: a value of 1 is 32 steps
