@@ -51,6 +51,16 @@ def serial_device(answer):
         os.close(far)
 
 
+def imported_by(*arguments, folder=None):
+    """The modules that a command has loaded by its end."""
+    probe = (
+        "import atexit, sys; from hfedsl.cli.main import main;"
+        "atexit.register(lambda: print(*sys.modules)); main()"
+    )
+    output = subprocess.check_output([sys.executable, "-c", probe, *arguments], cwd=folder)
+    return set(output.decode().splitlines()[-1].split())
+
+
 def assert_refused(result, cause):
     status, _ = result
     assert status.startswith("hfedsl: ")
@@ -65,6 +75,7 @@ def test_the_commands_follow_one_another(hfedsl, tmp_path):
     status, table = hfedsl(*TRAIN)
     assert (status, "Sensitivity" in table, "modelled" in table) == (0, True, True)
     assert hfedsl("evaluate", "run", "--data", "synthetic:2x1", "--out", "scores")[0] == 0
+    assert "flatters" in hfedsl("evaluate", "run", "--data", SMALL_COHORT, "--out", "again")[1]
     assert hfedsl("export", "run")[1].split() == [
         f"run/export/{n}.tflite" for n in ("wearable", "model")
     ]
@@ -137,6 +148,17 @@ def test_a_board_that_is_not_for_the_bench_is_left_alone(hfedsl):
 
 
 def test_help_imports_nothing_heavy():
-    probe = "import sys, hfedsl.cli.main; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", probe], text=True).split()
-    assert not {"numpy", "tensorflow", "scipy", "pydantic", "matplotlib"} & set(modules)
+    assert not imported_by("--help") & {"numpy", "pydantic", "rich.markdown"}
+
+
+@pytest.mark.parametrize("command", ["inspect", "monitor --data", "evaluate --out new --data"])
+def test_commands_that_train_no_head_leave_tensorflow_alone(command, tmp_path):
+    run = ["pretrained"] * command.startswith("evaluate")
+    modules = imported_by(*command.split(), "synthetic:1x1", *run, folder=tmp_path)
+    assert "numpy" in modules
+    assert "tensorflow" not in modules
+
+
+def test_help_cuts_no_summary_short(hfedsl, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "...\n" not in hfedsl("--help")[1].partition("Commands:")[2]

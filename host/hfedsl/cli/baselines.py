@@ -6,7 +6,7 @@ import typer
 
 import hfedsl
 from hfedsl.cli import display
-from hfedsl.cli.options import Out, Settings, parsed
+from hfedsl.cli.options import Out, Seed, Settings, parsed
 
 app = typer.Typer()
 
@@ -25,10 +25,10 @@ def baselines(
     ] = "activity",
     models: Annotated[list[str] | None, typer.Option("--model", help=MODEL_HELP)] = None,
     split: Annotated[str, typer.Option(help="wearers or windows.")] = "wearers",
-    seed: Annotated[int, typer.Option(help="The same seed gives the same models.")] = 0,
+    seed: Seed = 0,
     settings: Settings = None,
 ) -> None:
-    """Score scikit-learn's centralized models on the test windows that train uses."""
+    """Score scikit-learn's centralized models. They get the test windows that train uses."""
     with display.progress_bars() as progress:
         found = hfedsl.baselines(
             recipe,

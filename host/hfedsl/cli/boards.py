@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hfedsl.cli.display import say
+from hfedsl.cli.options import Json
 from hfedsl.errors import HfedslError
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def flash(
 @app.command()
 def devices(
     scan: Annotated[bool, typer.Option("--ble/--no-ble", help="Also scan for BLE.")] = True,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """List the boards on USB and BLE."""
     from hfedsl.board import listing

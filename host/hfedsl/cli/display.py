@@ -177,6 +177,8 @@ def show_audit(report: dict[str, Any], folder: Path) -> None:
         ):
             table.add_row(name, f"{report['reidentification' + key]:.3f}")
         console.print(table)
+    if report.get("replay_is_exact") is False:
+        say("Note: a board's random numbers cannot be played again, so this audits a like run")
     say(
         f"Worst: R² {report['worst_waveform_r2']:z.3f}, from {report['worst_attempt']}",
         f"Results are in {folder}: audit.json and audit.png",

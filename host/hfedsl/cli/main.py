@@ -2,7 +2,6 @@
 
 import json
 import sys
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
@@ -10,30 +9,41 @@ import typer
 
 import hfedsl
 from hfedsl.cli import baselines, boards, display, services, studies
-from hfedsl.cli.options import DATA_HELP, Data, Out, Peaks, Settings, Split, parsed, resumable
+from hfedsl.cli.options import (
+    DATA_HELP,
+    Data,
+    FromRun,
+    Json,
+    Out,
+    Peaks,
+    Recipe,
+    Reference,
+    Resume,
+    Seed,
+    Settings,
+    Split,
+    Wearables,
+    parsed,
+    resumable,
+)
 
 app = typer.Typer(
     help="Hierarchical federated split learning for health wearables.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # drawing the help with Rich would double its time
     pretty_exceptions_enable=False,
 )
 
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder that train wrote.")]
-Wearables = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--wearable",
-        metavar="URL",
-        help="The next wearer's device: renode:, serial:PORT or ble:NAME.",
-    ),
-]
 
 DEMO_ROUNDS = 300
 
 
 def _show_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version
+
         typer.echo(f"hfedsl {version('hfedsl')}")
         raise typer.Exit
 
@@ -50,7 +60,7 @@ def _options(
 
 @app.command()
 def demo() -> None:
-    """Train on a synthetic cohort, into the next free runs/demo folder."""
+    """Train on a synthetic cohort. Results go to the next free runs/demo folder."""
     out, number = Path("runs/demo"), 1
     while out.exists():
         out = out.with_name(f"demo-{(number := number + 1)}")
@@ -60,7 +70,7 @@ def demo() -> None:
 @app.command()
 def inspect(
     data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Show wearers, rates, channels, labels, and what was skipped."""
     summary = hfedsl.inspect(data)
@@ -72,27 +82,20 @@ def inspect(
 
 @app.command()
 def train(
-    recipe: Annotated[
-        str, typer.Argument(metavar="RECIPE", help="ecg, ecg-paper, activity, ppg or a TOML file.")
-    ],
+    recipe: Recipe,
     data: Data,
     out: Out,
     split: Split = "wearers",
     method: Annotated[str, typer.Option(help="hfedsl, fedavg, centralized or local.")] = "hfedsl",
     peaks: Peaks = "detected",
     wearables: Wearables = None,
-    seed: Annotated[int, typer.Option(help="The same seed gives the same model.")] = 0,
+    seed: Seed = 0,
     settings: Settings = None,
-    from_run: Annotated[
-        Path | None, typer.Option("--from", metavar="RUN", help="Start from this run's model.")
-    ] = None,
-    reference: Annotated[
-        str | None,
-        typer.Option(metavar="DATA", help="Withhold models that get worse on this labelled data."),
-    ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    from_run: FromRun = None,
+    reference: Reference = None,
+    resume: Resume = False,
 ) -> None:
-    """Train a model and score it on held-out beats."""
+    """Train a model and score it on held-out data."""
     with resumable() as progress:
         metrics = hfedsl.train(
             recipe,
@@ -124,7 +127,7 @@ def evaluate(
     ] = None,
     wearables: Wearables = None,
 ) -> None:
-    """Classify the beats of some data with a run's model, and score the labelled ones."""
+    """Classify data with a run's model, and score what is labelled."""
     with display.progress_bars() as progress:
         metrics = hfedsl.evaluate(
             run,
@@ -143,7 +146,7 @@ def audit(
     run: Run,
     data: Annotated[str | None, typer.Option(help="The run's data, if it has moved.")] = None,
 ) -> None:
-    """Try to rebuild beats and name wearers from what the gateways received."""
+    """Try to rebuild signals and name wearers. It uses what the gateways received."""
     with display.progress_bars() as progress:
         report = hfedsl.audit(run, data, progress=progress)
     display.show_audit(report, run)
@@ -166,7 +169,7 @@ def monitor(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line an event.")] = False,
 ) -> None:
-    """Show beats, heart rate and alerts, from a recording or a wearable. Not a medical device."""
+    """Show beats, rate and alerts of a recording or a wearable. Not a medical device."""
     from hfedsl.cli import monitor_view
 
     if speed is None and sys.stdout.isatty():
@@ -181,7 +184,7 @@ def export(
     out: Annotated[Path | None, typer.Option(help="A new folder; RUN/export by default.")] = None,
     client: Annotated[str | None, typer.Option(help="Whose model, of a local run.")] = None,
 ) -> None:
-    """Write the wearable's part and the whole model as int8 .tflite files."""
+    """Write the wearable's part and the whole model as int8 .tflite."""
     for path in hfedsl.export(run, out, client=client):
         typer.echo(path)
 

@@ -15,6 +15,7 @@ from rich.live import Live
 from rich.text import Text
 
 from hfedsl.cli.display import console, say
+from hfedsl.study.bench import MISSING_SAMPLE
 
 if TYPE_CHECKING:
     from hfedsl.link.alerts import Alert
@@ -108,7 +109,7 @@ def trouble(quality: Quality) -> str:
 
 def plot(samples: list[int]) -> list[str]:
     """In Braille dots, two across and four down in a character. Missing samples stay blank."""
-    known = [(place, value) for place, value in enumerate(samples) if value != -(2**15)]
+    known = [(place, value) for place, value in enumerate(samples) if value != MISSING_SAMPLE]
     if not known:
         return []
     columns, height = min(console.width, 128), 4 * WAVEFORM_ROWS - 1

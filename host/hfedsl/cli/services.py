@@ -12,6 +12,7 @@ import typer
 
 import hfedsl
 from hfedsl.cli import display
+from hfedsl.cli.options import FromRun, Peaks, Recipe, Reference, Settings, Wearables, parsed
 
 app = typer.Typer()
 
@@ -44,9 +45,7 @@ def _as_a_service() -> Iterator[threading.Event]:
 
 @app.command()
 def coordinator(
-    recipe: Annotated[
-        str, typer.Argument(metavar="RECIPE", help="A built-in name or a TOML file.")
-    ],
+    recipe: Recipe,
     out: Annotated[
         Path, typer.Option(help="The study's folder. If it is there, the study goes on.")
     ],
@@ -59,17 +58,9 @@ def coordinator(
         typer.Option(metavar="URL", help="Use this broker; repeat it for each node."),
     ] = None,
     seed: Annotated[int, typer.Option(help="Of the starting model.")] = 0,
-    settings: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override a key of the recipe."),
-    ] = None,
-    from_run: Annotated[
-        Path | None, typer.Option("--from", metavar="RUN", help="Start from this run's model.")
-    ] = None,
-    reference: Annotated[
-        str | None,
-        typer.Option(metavar="DATA", help="Withhold models that get worse on this labelled data."),
-    ] = None,
+    settings: Settings = None,
+    from_run: FromRun = None,
+    reference: Reference = None,
     stay: Annotated[
         bool, typer.Option("--stay", help="After the last round, go on handing out the model.")
     ] = False,
@@ -78,8 +69,6 @@ def coordinator(
     ] = False,
 ) -> None:
     """Run a study's coordinator, and by default its broker."""
-    from hfedsl.model.recipe_file import parse_setting
-
     with _as_a_service() as stop:
         summary = hfedsl.run_coordinator(
             recipe,
@@ -87,7 +76,7 @@ def coordinator(
             listen=listen,
             nats=nats or (),
             seed=seed,
-            settings=dict(map(parse_setting, settings or ())),
+            settings=parsed(settings),
             from_run=from_run,
             reference=reference,
             stay=stay,
@@ -112,7 +101,7 @@ def enroll(
     ),
     nats: Nats = None,
 ) -> None:
-    """Write a credential for each wearer's gateway, also in mid-study."""
+    """Write a credential for each wearer, also in mid-study."""
     for path in hfedsl.enroll(run, wearers, out, nats=nats or ()):
         typer.echo(path)
 
@@ -134,7 +123,7 @@ def withdraw(
     ] = None,
     nats: Nats = None,
 ) -> None:
-    """Revoke a wearer's credential, and erase their gateway's state and their wearable's store."""
+    """Revoke a wearer's credential. Their gateway's state and wearable's store are erased."""
     hfedsl.withdraw(place, wearers or (), lost=lost, wearable=wearable, nats=nats or ())
     if not wearers:
         display.say(
@@ -151,14 +140,7 @@ def gateway(
     credentials: Annotated[
         list[Path], typer.Argument(metavar="CREDENTIAL...", help="One for each wearable.")
     ],
-    wearables: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--wearable",
-            metavar="URL",
-            help="The next wearer's device: ble:NAME, serial:PORT, renode: or virtual:.",
-        ),
-    ] = None,
+    wearables: Wearables = None,
     new_wearables: Annotated[
         bool, typer.Option("--new-wearable", help="Accept another board than the wearer's last.")
     ] = False,
@@ -168,7 +150,7 @@ def gateway(
     split: Annotated[
         str | None, typer.Option(help="Feed only what train --split would train on.")
     ] = None,
-    peaks: Annotated[str, typer.Option(help="detected or annotated.")] = "detected",
+    peaks: Peaks = "detected",
     seed: Annotated[
         int | None, typer.Option(help="Repeat a dry run. Whoever knows it can remove the masks.")
     ] = None,

@@ -7,19 +7,29 @@ import typer
 
 import hfedsl
 from hfedsl.cli import display
-from hfedsl.cli.options import Data, Out, Peaks, Settings, Split, parsed, resumable
+from hfedsl.cli.options import (
+    Data,
+    Out,
+    Peaks,
+    Recipe,
+    Resume,
+    Seed,
+    Settings,
+    Split,
+    parsed,
+    resumable,
+)
 from hfedsl.study.figures import written
 
 app = typer.Typer()
 
 Jobs = Annotated[int | None, typer.Option(help="Runs at once; up to 4 by default.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Continue in --out; finished runs stay.")]
 TRIALS_SHOWN = 10
 
 
 @app.command()
 def sweep(
-    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="As for train.")],
+    recipe: Recipe,
     data: Data,
     out: Out,
     vary: Annotated[
@@ -37,12 +47,12 @@ def sweep(
     score: Annotated[str, typer.Option(help="accuracy or macro_f1.")] = "accuracy",
     split: Split = "wearers",
     peaks: Peaks = "detected",
-    seed: Annotated[int, typer.Option(help="The same seed gives the same trials.")] = 0,
+    seed: Seed = 0,
     settings: Settings = None,
     jobs: Jobs = None,
     resume: Resume = False,
 ) -> None:
-    """Search for a recipe's settings, scored on validation data and never on the test split."""
+    """Search for a recipe's settings. Trials are scored on validation data, never on test data."""
     varied: dict[str, str] = {}
     for name, _, values in (text.partition("=") for text in vary or ()):
         if name.strip() in varied:
@@ -86,19 +96,15 @@ def compare(
     seeds: Annotated[int, typer.Option(help="How many, from 0 up.")] = 3,
     split: Split = "wearers",
     peaks: Peaks = "detected",
-    settings: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="[METHOD:]KEY=VALUE",
-            help="Override a key for all methods, or for one.",
-        ),
-    ] = None,
+    settings: Settings = None,
     audit: Annotated[str, typer.Option(help="Which seeds: first, all or none.")] = "first",
     jobs: Jobs = None,
     resume: Resume = False,
 ) -> None:
-    """Train by raw upload, alone, by FedAvg, by the paper's split and by ours, on the same data."""
+    """Train five ways on the same data, from raw upload to ours.
+
+    --set METHOD:KEY=VALUE overrides a key for one method only.
+    """
     with resumable() as progress:
         found = hfedsl.compare(
             recipe,
@@ -132,7 +138,7 @@ def report(
         typer.Option(metavar="FILE", help="report.html in the first folder by default."),
     ] = None,
 ) -> None:
-    """Write one self-contained HTML page of scores, curves, modelled energy and leakage."""
+    """Write one HTML page of scores, modelled energy and leakage."""
     typer.echo(hfedsl.report(*folders, out=out))
 
 

@@ -85,12 +85,6 @@ class Replay:
 
 
 class Wearable(WornDevice):
-    def _ask_each(self, request: Request, rows: Iterable[Message]) -> Procedure[list[bytes]]:
-        fields = []
-        for row in rows:
-            fields += yield from self._ask(request, *row)
-        return fields
-
     def status(self) -> Procedure[Status]:
         return Status(*(yield from self._ask(Request.HELLO)))
 

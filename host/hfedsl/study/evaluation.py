@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from hfedsl.data import Dataset, load
-from hfedsl.errors import HfedslError
+from hfedsl.data import Dataset, fingerprint, load
+from hfedsl.errors import HfedslError, require_choice
+from hfedsl.folders import new_folder, require_unused, write_json
 from hfedsl.model.recipe import Recipe, Signal
 from hfedsl.study.bench import PEAKS, Bench, open_bench
 from hfedsl.study.classifying import Outcome, Trial
-from hfedsl.study.folders import new_folder, require_unused, write_json
 from hfedsl.study.mixed_runs import deal_models, for_task
 from hfedsl.study.plots import plot_confusion
 from hfedsl.study.progress import Progress, silent
@@ -56,13 +56,10 @@ def evaluate(
             personalize_minutes,
             unlabelled=True,
         )
+        if fingerprint(dataset) == folder.record.data_sha256:
+            metrics["notes"].append("the run learnt from this data, which flatters the scores")
         write_json(staging / "metrics.json", metrics)
     return metrics
-
-
-def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise HfedslError(f"--{name} takes {', '.join(choices)}; not {value!r}")
 
 
 def title_of(folder: RunFolder, dataset: Dataset) -> str:

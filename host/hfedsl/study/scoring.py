@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfedsl.arrays import UNLABELLED, Integers
+from hfedsl.folders import write_atomically
 from hfedsl.link.beats import Beats
-from hfedsl.study.folders import write_atomically
 from hfedsl.study.splits import Part
 from hfedsl.study.tables import as_text
 

@@ -14,10 +14,10 @@ from typing import NamedTuple, Self
 from joblib.externals.loky import ProcessPoolExecutor
 
 from hfedsl.errors import HfedslError
+from hfedsl.folders import write_atomically
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import to_toml
 from hfedsl.native import thread_count
-from hfedsl.study.folders import write_atomically
 
 USUAL_JOBS, MAX_JOBS = 4, 256  # each holds TensorFlow and a copy of the data
 
