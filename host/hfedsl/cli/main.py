@@ -184,7 +184,7 @@ def export(
     out: Annotated[Path | None, typer.Option(help="A new folder; RUN/export by default.")] = None,
     client: Annotated[str | None, typer.Option(help="Whose model, of a local run.")] = None,
 ) -> None:
-    """Write the wearable's part and the whole model as int8 .tflite."""
+    """Write int8 .tflite files. One is the wearable's part, and one the whole model."""
     for path in hfedsl.export(run, out, client=client):
         typer.echo(path)
 
