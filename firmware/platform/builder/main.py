@@ -16,6 +16,7 @@ BUILT_FOR_SPEED = (
     "core/signal/front_end.cpp",
     "core/signal/pulse_finder.cpp",
     "core/signal/resampler.cpp",
+    "core/signal/shape.cpp",
     "core/signal/motion_window.cpp",
     "core/training/augment.cpp",
     "core/training/changes.cpp",
