@@ -10,10 +10,10 @@ from noise.connection import NoiseConnection
 from support import Rig, random_windows
 
 from hfedsl import HfedslError
-from hfedsl.link.channel import NoKeyError, RestartedError
 from hfedsl.link.key_ring import KeyRing
 from hfedsl.link.lockstep import run
 from hfedsl.link.provisioning import provisioning_record
+from hfedsl.link.secure_line import NoKeyError, RestartedError
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Request, Wearable
 from hfedsl.native import core
@@ -89,7 +89,7 @@ def test_a_dry_run_without_the_cipher_gives_the_same_results_and_counts():
 
 def test_an_ordinary_wearable_answers_nothing_outside_the_cipher():
     transport = VirtualTransport(provisioning_record(bench=False), bytes(64))
-    assert core.exchange([transport.board], [cbor2.dumps([int(Request.HELLO)])], 1) == [b""]
+    assert core.exchange([transport.board], [[cbor2.dumps([int(Request.HELLO)])]], 1) == [[b""]]
     assert not run(Wearable(transport).status()).bench
 
 
