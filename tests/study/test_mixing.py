@@ -13,11 +13,13 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.starting import initial_parameters
 
 COHORT = "synthetic:10x3"
 QUICK = {"training.rounds": 40, "training.strategy": "soap", "training.rate": 0.02}
 WIDE, BLIND = [{"dense": 32}], [{"dense": 1}]
 TASKS = QUICK | {"data.more_tasks": ["placement"], "mixing.personal": 1}
+TURNS = QUICK | {"data.more_tasks": ["placement"], "mixing.by_task": 1}
 
 
 def rows(path):
@@ -29,6 +31,62 @@ def rows(path):
 def tasks_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("tasks") / "run"
     return out, hfedsl.train("activity", COHORT, out, split="windows", settings=TASKS)
+
+
+@pytest.fixture(scope="module")
+def turns_run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("turns") / "run"
+    return out, hfedsl.train("activity", COHORT, out, split="windows", settings=TURNS)
+
+
+@pytest.fixture(scope="module")
+def without_placements(tmp_path_factory):
+    """Three wearers' files, with labels for the first task alone."""
+    folder = tmp_path_factory.mktemp("own")
+    for recording in hfedsl.data.load("synthetic:3x2", "motion").recordings:
+        table = pd.DataFrame(recording.samples, columns=recording.channels)
+        table["time"], table["label"] = table.index / recording.rate_hz, "walking"
+        table.to_csv(folder / f"{recording.wearer}.csv", index=False, float_format="%.4f")
+    return folder
+
+
+def layers_before_the_cut(run, task):
+    """The common one, and the task's own."""
+    _, architecture, models = RunFolder(run / "heads" / f"{task}.head").deployed()
+    (outputs, inputs), _ = architecture.wearable.matrices
+    return np.split(models[""], [outputs * (inputs + 1), architecture.wearable.parameter_count])[:2]
+
+
+def test_tasks_that_take_turns_learn_cuts_of_their_own_over_a_common_layer(turns_run):
+    out, metrics = turns_run
+    assert min(metrics["accuracy"], metrics["more_tasks"]["placement"]["accuracy"]) > 0.6
+    first, second = (layers_before_the_cut(out, task) for task in ("activity", "placement"))
+    assert np.array_equal(first[0], second[0])
+    assert np.mean(first[1] == second[1]) < 0.01
+
+
+def test_a_run_of_the_second_task_starts_from_that_tasks_own_cut(turns_run, tmp_path):
+    branch = RunFolder(turns_run[0] / "heads" / "placement.head")
+    recipe = branch.recipe
+    start = initial_parameters(recipe, Architecture.of(recipe), 0, turns_run[0])
+    assert np.array_equal(start, branch.models()[""])
+
+
+@pytest.mark.parametrize("task", ["activity", "placement"])
+def test_only_wearers_with_a_tasks_labels_enter_its_turns(without_placements, tmp_path, task):
+    (other,) = {"activity", "placement"} - {task}
+    settings = {"data.task": task, "data.more_tasks": other, "mixing.by_task": 1}
+    settings |= {"training.rounds": 4, "privacy.min_group": 4, "privacy.masks": "always"}
+    out, data = tmp_path / "run", f"synthetic:4x2+{without_placements}"
+    metrics = hfedsl.train("activity", data, out, split="windows", settings=settings)
+    users = {"activity": 7, "placement": 4}
+    members = [int(row["members"]) for row in rows(out / "history.csv")]
+    assert members == [users[task], users[other]] * 2
+    assert metrics["heads"] == {f"{t}.head": {"wearers": users[t], "shared": True} for t in users}
+
+    settings["privacy.min_group"] = 5
+    with pytest.raises(hfedsl.HfedslError, match="only 4 training wearers have labels for 'plac"):
+        hfedsl.train("activity", data, tmp_path / "few", split="windows", settings=settings)
 
 
 def test_one_cut_learns_two_tasks_and_the_first_keeps_its_keys(tasks_run):
@@ -104,14 +162,11 @@ def test_gateways_choose_the_head_that_scores_better(tmp_path):
     assert metrics["heads"] == {"activity.wide": {"wearers": 8, "shared": True}}
 
 
-def test_wearers_of_another_data_set_train_only_the_task_that_they_have_labels_for(tmp_path):
-    (own := tmp_path / "own").mkdir()
-    for recording in hfedsl.data.load("synthetic:3x2", "motion").recordings:
-        table = pd.DataFrame(recording.samples, columns=recording.channels)
-        table["time"], table["label"] = table.index / recording.rate_hz, "walking"
-        table.to_csv(own / f"{recording.wearer}.csv", index=False, float_format="%.4f")
+def test_wearers_of_another_data_set_train_only_the_task_that_they_have_labels_for(
+    without_placements, tmp_path
+):
     settings = {"training.rounds": 3, "data.more_tasks": "placement", "privacy.min_group": 4}
-    out, data = tmp_path / "run", f"synthetic:4x2+{own}"
+    out, data = tmp_path / "run", f"synthetic:4x2+{without_placements}"
     metrics = hfedsl.train("activity", data, out, split="windows", settings=settings)
     assert metrics["heads"] == {
         "activity.head": {"wearers": 7, "shared": True},
@@ -154,6 +209,10 @@ def test_a_plain_recipe_is_two_blocks_that_start_as_its_architecture_does():
         ({"mixing.personal": 2}, "no layer to share"),
         ({"mixing.frozen": 1}, "needs --from"),
         ({"mixing.frozen": 9}, "before the cut"),
+        (TURNS | {"mixing.by_task": 3}, "before the cut"),
+        ({"mixing.by_task": 1}, "needs data.more_tasks"),
+        (TURNS | {"schedule.first": 5}, "needs synchronous rounds"),
+        (TURNS | {"fleet.dropout": 0.1}, "an ideal fleet"),
     ],
 )
 def test_a_mix_that_cannot_work_is_refused_and_leaves_nothing(tmp_path, settings, cause):

@@ -127,7 +127,8 @@ class HeldHeads:
     def learn_alone(self, block: int, gradient: Floats) -> None:
         shared, local = self._published[self._spans[block]], self._local.get(block)
         if not (local and local.stands_on(shared)):
-            local = self._local[block] = LocalBlock(shared, self._recipe, self._model_step)
+            left = len(range(self._model_step, self._recipe.training.rounds, self._layout.turns))
+            local = self._local[block] = LocalBlock(shared, self._recipe, left)
         local.learn(gradient)
 
     def _classes(self, labels: Labels, task: int) -> Classes:

@@ -10,10 +10,10 @@ from hfedsl.model.recipe import Recipe
 class LocalBlock:
     """It starts from the published block, and weight decay pulls it back there."""
 
-    def __init__(self, published: Floats, recipe: Recipe, model_step: int) -> None:
+    def __init__(self, published: Floats, recipe: Recipe, steps_left: int) -> None:
         training, self._published = recipe.training, published.copy()
         self._change, self._steps = np.zeros_like(published), 0
-        self._steps_left = max(1, training.rounds - model_step)
+        self._steps_left = max(1, steps_left)
         rate = recipe.mixing.own_rate
         self._adam = Adam(len(published), rate, training.weight_decay, self._steps_left)
 

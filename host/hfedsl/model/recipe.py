@@ -13,8 +13,7 @@ from pydantic import (
 
 from hfedsl.errors import HfedslError
 from hfedsl.model.data_settings import LABEL_MAPS, Data
-from hfedsl.model.layers import Layer as Layer
-from hfedsl.model.layers import Layers as Layers
+from hfedsl.model.layers import Layers
 from hfedsl.model.mixing import Mixing
 from hfedsl.model.round_settings import RoundSettings
 from hfedsl.model.settings import Count, Positive, Section, Share

@@ -44,9 +44,10 @@ def budget_of(recipe: Recipe, *, split: bool) -> Budget | None:
     if recipe.training.mean_of_steps:
         raise HfedslError("fednova needs the members' steps, which differential privacy hides")
     # Only a head can have more values than the wearable has bytes.
-    heads = Layout.of(recipe, Architecture.of(recipe)).heads
+    layout = Layout.of(recipe, Architecture.of(recipe))
+    heads = layout.heads
     values = max(core.WORKSPACE_BYTES, *(head.architecture.head.parameter_count for head in heads))
-    at_once = len(heads if recipe.mixing.choose_after else recipe.data.tasks)
+    at_once = len(heads if recipe.mixing.choose_after else recipe.data.tasks) // layout.turns
     return _budget(wanted, recipe.training.rounds, 1 + at_once * split, values)
 
 
