@@ -15,10 +15,9 @@ def plan(arguments: list[str]) -> tuple[list[Callable[[], None]], list[str]]:
     """The steps to take first, and the command line to run then."""
     python = str(steps.PYTHON)
     base = [steps.environment, steps.compiler, steps.packages, steps.project]
-    building = [steps.arm_gcc, steps.platformio, steps.monocypher]
-    emulator = [*building, steps.renode]
-    testing = [steps.bench_packages, steps.test_packages, steps.nats_server, steps.browser]
-    everything = [*base, *emulator, *testing]
+    arm = [steps.arm_gcc, steps.monocypher, steps.bench_packages]
+    testing = [steps.test_packages, steps.nats_server, steps.browser]
+    everything = [*base, *arm, steps.platformio, steps.renode, *testing]
     # The package fetches the rest on first use, but installs nothing in the system.
     wanted = [steps.arm_gcc] if any(map(_names_renode, arguments)) else []
     if arguments == ["setup"]:
@@ -28,15 +27,11 @@ def plan(arguments: list[str]) -> tuple[list[Callable[[], None]], list[str]]:
     if arguments[:1] == ["bench"]:
         name = arguments[1] if len(arguments) > 1 else ""
         command = [python, _benchmark(name), *arguments[2:]]
-        arm = [steps.bench_packages, steps.arm_gcc]
         own = {
-            "cipher": [*arm, steps.monocypher],
+            **dict.fromkeys(("cipher", "kernels", "masks", "wearable"), arm),
             "dry-run": [steps.pfl],
-            "faults": [*emulator, steps.test_packages],
+            "faults": [*arm, steps.renode, steps.test_packages],
             "fleet": [steps.nats_server],
-            "kernels": [*arm, steps.monocypher],
-            "masks": [*arm, steps.monocypher],
-            "wearable": [*arm, steps.monocypher],
         }
         return [*base, *own.get(name, []), *wanted], command
     own = {"coordinator": [steps.nats_server], "flash": [steps.arm_gcc, steps.flash_packages]}

@@ -29,7 +29,8 @@ SMALL = {
 }
 # A board, or another machine.
 OUT_OF_REACH = re.compile(r"\b(flash|devices)\b|\b(serial|ble):|--(listen|nats)\b")
-OTHER_PROGRAMS = {".venv/bin/pio", "cd", "git", "nats-server", "pip", "python3", "ssh", "sudo"}
+# Whose arguments are not ours to check.
+OTHER_PROGRAMS = {"cd", "git", "nats-server", "pio", "pip", "python3", "source", "ssh", "sudo"}
 
 
 class Terminal:
@@ -71,7 +72,7 @@ class Terminal:
                 if arguments[0] == "gateway" and not in_background:
                     self._wait_for_services()
             case [program, *_]:
-                assert program in OTHER_PROGRAMS
+                assert program.removeprefix(".venv/bin/") in OTHER_PROGRAMS
 
     def _parse_script(self, words):
         """Runs a script until it has accepted its arguments."""
