@@ -197,39 +197,40 @@ void backward(const Layer& layer, const Weights& weights, const uint8_t* packed,
 
 // Goes down kWidth channels at once, with their factors in registers.
 template <size_t kWidth, typename Gradient>
-void delta_columns(size_t channels, size_t length, const Gradient* gradient, const int8_t* output,
-                   const float* factor, int16_t* delta) {
+[[gnu::flatten, gnu::noinline]] void delta_columns(const Layer& layer, const Gradient* gradient,
+                                                   const int8_t* output, const float* factor,
+                                                   int16_t* delta) {
+  const size_t channels = layer.out_channels;
   std::array<float, kWidth> factors;
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kWidth; ++i) factors[i] = factor[i];
-  for (; length > 0; --length, gradient += channels, output += channels, delta += channels) {
-    std::memset(delta, 0, kWidth * sizeof(int16_t));
+  unrolled<kWidth>([&](size_t i) { factors[i] = factor[i]; });
+  for (const int8_t* end = output + layer.out_size(); output != end;
+       gradient += channels, output += channels, delta += channels) {
     uint32_t distances = 0;  // from 127, in each byte: 0 or 1 where the output was clamped
-#pragma GCC unroll 8
-    for (size_t i = 0; i < kWidth; ++i) {
-      if (i % 4 == 0) {
-        std::memcpy(&distances, output + i, std::min<size_t>(kWidth, 4));
-        asm("usub8 %0, %0, %1" : "+r"(distances) : "r"(0x7F7F7F7F) : "cc");
+    int32_t narrow = 0;      // four gradients, if they are int8
+    unrolled<kWidth>([&](auto i) {
+      if constexpr (i % 4 == 0) {
+        constexpr size_t kCount = std::min<size_t>(kWidth, 4);
+        std::memset(delta + i, 0, kCount * sizeof(int16_t));
+        std::memcpy(&distances, output + i, kCount);
+        if (sizeof(Gradient) == 1) std::memcpy(&narrow, gradient + i, kCount);
+        asm volatile("usub8 %0, %0, %2" : "+r"(distances), "+r"(narrow) : "r"(0x7F7F7F7F) : "cc");
       }
-      if ((distances & 0xFEU << 8 * (i % 4)) == 0) continue;
+      if ((distances & 0xFEU << 8 * (i % 4)) == 0) return;
+      const int32_t value =
+          sizeof(Gradient) == 1 ? static_cast<int8_t>(narrow >> 8 * (i % 4)) : gradient[i];
       // As in round_small; the offset that it leaves lies above the 16 bits that are stored.
       delta[i] = static_cast<int16_t>(
-          bit_cast<uint32_t>(static_cast<float>(gradient[i]) * factors[i] + 0x1.8p23F));
-    }
+          bit_cast<uint32_t>(static_cast<float>(value) * factors[i] + 0x1.8p23F));
+    });
   }
 }
 
 template <typename Gradient>
 void deltas(const Layer& layer, const Gradient* gradient, const int8_t* output, const float* factor,
             int16_t* delta) {
-  const size_t channels = layer.out_channels;
-  for (size_t c = 0; c < channels;) {
-    const size_t width = c + 8 <= channels ? 8 : 1;
-    (width == 8 ? delta_columns<8, Gradient>
-                : delta_columns<1, Gradient>)(channels, layer.out_length, gradient + c, output + c,
-                                              factor + c, delta + c);
-    c += width;
-  }
+  in_blocks<16, 4, 1>(layer.out_channels, [&](auto width, size_t c) {
+    delta_columns<width>(layer, gradient + c, output + c, factor + c, delta + c);
+  });
 }
 
 constexpr Kernels kM4{packed_bytes, scratch_bytes,   pack,        forward,       backward,

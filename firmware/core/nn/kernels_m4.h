@@ -42,6 +42,17 @@ template <size_t kCount, size_t kIndex = 0, typename Visit>
   }
 }
 
+// Covers `count` columns with blocks of the given widths, which fall to 1. Calls visit(width, first
+// column), with a constant width.
+template <size_t... kWidths, typename Visit>
+[[gnu::always_inline]] inline void in_blocks(size_t count, const Visit& visit) {
+  size_t first = 0;
+  const auto cover = [&](auto width) {
+    for (; first + width <= count; first += width) visit(width, first);
+  };
+  (cover(std::integral_constant<size_t, kWidths>()), ...);
+}
+
 // Calls visit(index, word) for four words at any address. Loads in a row take one cycle each,
 // after the first.
 template <typename Visit>
@@ -143,9 +154,9 @@ struct Backward {
   uint8_t* scratch;
 };
 
-// Whether the sparse kernels' 15-bit offsets reach every row.
+// Whether the offsets in a list of deltas reach every row.
 inline bool fits_lists(const Layer& layer) {
-  return 2 * reach(layer) < 1U << 15 && layer.weight_count() + reach(layer) < 1U << 15;
+  return 2 * reach(layer) < 1U << 15 && layer.weight_count() <= 1U << 16;
 }
 
 void sparse_weight_gradient(const Backward& job);

@@ -5,6 +5,8 @@
 
 #if defined(HFEDSL_KERNELS_M4)
 
+#include <cstdlib>
+
 #include "core/nn/kernels_m4.h"
 #include "core/nn/kernels_m4_finish.h"
 #include "core/nn/kernels_m4_streams.h"
@@ -15,39 +17,58 @@ namespace {
 
 constexpr int32_t kField = 1 << 21;
 
-void lay_out(const Layer& layer, const Plan& plan, const int8_t* padded, int32_t* stream) {
+void lay_out(const Layer& layer, const Plan& plan, size_t line_segments, const int8_t* padded,
+             int32_t* stream) {
   const TileRoutine& routine = hfedsl_tile_routines[plan.words - 1];
   const size_t words = plan.input_words;
-  for (size_t first = 0; first < plan.runs; first += plan.segment_runs) {
+  for (size_t segment = 0; segment < plan.segments; ++segment) {
+    const size_t first = segment * plan.segment_runs;
     const size_t runs = std::min(plan.segment_runs, plan.runs - first);
     const size_t tile_words = runs * words + 1;
     const Tiling tiling{step(layer), 4 * tile_words, plan.tiles};
-    // The first run is done alone, since an address follows it.
     for (size_t run = 0, count = 0; run < runs; run += count) {
       const size_t channel = (first + run) % layer.in_channels;
-      count = run == 0 ? 1 : std::min<size_t>(runs - run, layer.in_channels - channel);
+      count = std::min<size_t>(runs - run, layer.in_channels - channel);
       call(hfedsl_lay_out_routines[words == 5 ? 1 : 0],
            padded + plan.first_tap(layer, first + run) * layer.in_channels + channel,
-           stream + run * words + (run > 0 ? 1 : 0), &tiling, count);
+           stream + 1 + run * words, &tiling, count);
     }
-    const auto entry = static_cast<int32_t>(routine.entry(runs));
+    const size_t in_line = segment % line_segments;
+    const auto entry = static_cast<int32_t>(routine.entry(runs, in_line > 0));
     for (int32_t* end = stream + plan.tiles * tile_words; stream != end; stream += tile_words)
-      stream[words] = entry;
+      *stream = entry;
+    const bool ends_line = in_line + 1 == line_segments || segment + 1 == plan.segments;
+    *stream++ = static_cast<int32_t>(ends_line ? routine.exit : routine.next_segment);
     for (size_t i = 0; i < words; ++i) store_word(stream++, 0);
-    *stream++ = static_cast<int32_t>(routine.exit);
   }
 }
 
-// Layers with one segment, a ReLU and a common pool go from the line to the output in one pass.
-const FinishRoutine* one_pass(const Layer& layer, const Plan& plan, bool routes) {
-  if (plan.segments > 1 || !layer.relu) return nullptr;
+// Whether no input can overflow a field, if each line adds up `line_words` of a channel's weights.
+bool fields_hold(const int32_t* words, size_t channels, size_t channel_words, size_t line_words) {
+  for (size_t c = 0; c < channels; ++c) {
+    for (size_t first = 0; first < channel_words; first += line_words) {
+      int32_t weight = 0;
+      for (const int32_t* end = words + std::min(line_words, channel_words - first); words != end;
+           ++words) {
+        const int32_t late = static_cast<int8_t>(*words >> 1);
+        weight += std::abs(late) + std::abs((*words + kField) >> 22);
+      }
+      if (weight > kFieldWeight) return false;
+    }
+  }
+  return true;
+}
+
+// Layers with one line, a ReLU and a common pool go from the line to the output in one pass.
+const FinishRoutine* one_pass(const Layer& layer, bool one_line, bool routes) {
+  if (!one_line || !layer.relu) return nullptr;
   for (const FinishRoutine& routine : hfedsl_finish_routines) {
     if (routine.pool == layer.pool && (routine.routes != 0) == routes) return &routine;
   }
   return nullptr;
 }
 
-// The others add up their segments' lines, taken apart as in kernels_m4_finish.h, and then pool.
+// The others add up their lines, taken apart as in kernels_m4_finish.h, and then pool.
 template <bool kFirst>
 [[gnu::noinline, gnu::flatten]] void add_line(const int32_t* line, size_t tiles, int32_t bias,
                                               int32_t* sums) {
@@ -100,8 +121,9 @@ auto second_pass(const Layer& layer) {
 
 }  // namespace
 
-void conv_pack(const Layer& layer, const Weights& weights, int32_t* words) {
+void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed) {
   const Plan plan(layer);
+  int32_t* words = packed + 1;
   const size_t channel_words = plan.runs * plan.words;
   for (size_t run = 0; run < plan.runs; ++run) {
     const size_t first = run - run % plan.segment_runs;
@@ -111,13 +133,25 @@ void conv_pack(const Layer& layer, const Weights& weights, int32_t* words) {
     for (size_t word = 0; word < plan.words; ++word, at += 2 * step(layer)) {
       const size_t fan_in = layer.fan_in();
       const size_t next = at + step(layer);
-      const int8_t* row = weights.values;
+      // A tap past the kernel's end reads the row's first weight, times 0.
+      const size_t early = at < fan_in ? at : 0;
+      const size_t late = next < fan_in ? next : 0;
+      const int32_t early_factor = at < fan_in ? 2 * kField : 0;
+      const int32_t late_factor = next < fan_in ? 2 : 0;
       int32_t* to = words + slot * plan.words + word;
+      const int8_t* row = weights.values;
       for (size_t left = layer.out_channels; left > 0; --left, row += fan_in, to += channel_words) {
-        *to = 2 * ((at < fan_in ? row[at] * kField : 0) + (next < fan_in ? row[next] : 0));
+        *to = row[early] * early_factor + row[late] * late_factor;
       }
     }
   }
+  // Trained weights are mostly far below 127, so a line usually holds several segments.
+  size_t segments = plan.segments;
+  while (segments > 1 && !fields_hold(words, layer.out_channels, channel_words,
+                                      segments * plan.segment_runs * plan.words)) {
+    segments = (segments + 1) / 2;
+  }
+  *packed = static_cast<int32_t>(segments);
 }
 
 void conv_forward(const Layer& layer, const Channel* channels, const int8_t* input, int8_t* output,
@@ -127,14 +161,16 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
   int32_t* written = stream + plan.all_stream_words();
   auto* padded = reinterpret_cast<int8_t*>(written);
   pad_input(layer, input, padded, plan.padded_bytes(layer));
-  lay_out(layer, plan, padded, stream);
+  const auto* weights = reinterpret_cast<const int32_t*>(channels) + runs_offset(layer) / 4;
+  const auto line_segments = static_cast<size_t>(*weights++);
+  lay_out(layer, plan, line_segments, padded, stream);
 
   const uintptr_t tiles = hfedsl_tile_routines[plan.words - 1].start;
   const int32_t* line = written + (plan.words == 2 ? 2 : 0);  // those sums start a pair early
   const size_t stride = layer.out_channels;
-  const auto* weights = reinterpret_cast<const int32_t*>(channels) + runs_offset(layer) / 4;
   const size_t channel_words = plan.runs * plan.words;
-  if (const FinishRoutine* finish = one_pass(layer, plan, route != nullptr)) {
+  if (const FinishRoutine* finish =
+          one_pass(layer, line_segments == plan.segments, route != nullptr)) {
     const auto address = reinterpret_cast<uintptr_t>(output);
     const size_t rest = layer.out_length % finish->outputs;
     const uintptr_t before = address - stride - 1;
@@ -158,7 +194,7 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
   const size_t segment_stream = plan.stream_words(plan.segment_runs);
   const size_t segment_words = plan.segment_runs * plan.words;
   for (size_t c = 0; c < stride; ++c, weights += channel_words) {
-    for (size_t segment = 0; segment < plan.segments; ++segment) {
+    for (size_t segment = 0; segment < plan.segments; segment += line_segments) {
       call<true>(tiles, stream + segment * segment_stream, written,
                  weights + segment * segment_words);
       (segment == 0 ? add_line<true> : add_line<false>)(line, plan.tiles, channels[c].bias, sums);

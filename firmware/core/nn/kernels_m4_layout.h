@@ -10,7 +10,8 @@ namespace hfedsl::nn::m4 {
 
 constexpr size_t kTile = 6;              // positions that are summed at once
 constexpr size_t kWeightRegisters = 32;  // the FPU's, which hold a segment's weights
-constexpr size_t kListSize = 256;        // deltas that are sorted by position at once
+constexpr size_t kSlideGroups = 16;      // of three steps, in one pass of kernels_m4_slide.h
+constexpr size_t kSlideRows = 26;        // positions whose deltas are laid out for it at once
 
 // What turns a channel's sum of raw int8 products into an output.
 struct Channel {
@@ -45,16 +46,19 @@ struct Plan {
       const size_t span = 2 * candidate * layer.stride;
       const size_t count =
           layer.kernel / span * layer.stride + std::min<size_t>(layer.stride, layer.kernel % span);
-      if (count * kRunCycles[candidate - 1] > least) continue;
-      least = count * kRunCycles[candidate - 1];
+      // The last tile's sums lack the shares of the inputs after it.
+      const size_t taps = (layer.kernel + layer.stride - 1) / layer.stride;
+      const size_t lag = std::min<size_t>(taps - 1, candidate == 2 ? 3 : 1);
+      const size_t needed = (positions(layer) + lag + kTile - 1) / kTile;
+      if (needed * count * kRunCycles[candidate - 1] > least) continue;
+      least = needed * count * kRunCycles[candidate - 1];
       words = candidate;
       runs = count * layer.in_channels;
+      tiles = needed;
     }
     input_words = words == 3 ? 5 : 3;
     segment_runs = kWeightRegisters / words;
     segments = (runs + segment_runs - 1) / segment_runs;
-    const size_t lag = words == 2 && layer.kernel > 3 * layer.stride ? 3 : 2;
-    tiles = (positions(layer) + lag + kTile - 1) / kTile;
   }
 
   size_t first_tap(const Layer& layer, size_t run) const {
@@ -75,15 +79,15 @@ struct Plan {
   size_t line_words() const { return tiles * kTile + 2; }
 };
 
-// Whether kernels_m4_unpooled.cpp does the backward pass, and where it folds the positions.
+// Whether kernels_m4_unpooled.cpp does the backward pass.
 inline bool is_unpooled(const Layer& layer) {
   return layer.kernel == 3 && layer.stride == 1 && layer.pool == 1 && layer.out_length >= 12 &&
          layer.in_channels % 2 == 0 && layer.out_channels % 2 == 0;
 }
-inline size_t half_length(const Layer& layer) { return round_up(layer.out_length, 6) / 2; }
 
-// The channels come first, then an unpooled layer's backward weights, then the runs' weights,
-// [out channel][run][word]. Dense layers use their weights where they lie.
+// The channels come first, then an unpooled layer's backward weights, then the number of segments
+// that a line can add up, then the runs' weights, [out channel][run][word]. Dense layers use their
+// weights where they lie.
 inline size_t runs_offset(const Layer& layer) {
   return layer.out_channels * sizeof(Channel) + (is_unpooled(layer) ? 2 * layer.weight_count() : 0);
 }
@@ -91,12 +95,10 @@ inline size_t runs_offset(const Layer& layer) {
 inline size_t packed_bytes(const Layer& layer) {
   if (is_dense(layer)) return runs_offset(layer);
   const Plan plan(layer);
-  return runs_offset(layer) + 4 * (layer.out_channels * plan.runs * plan.words + kWeightRegisters);
-}
-
-inline size_t list_size(const Layer& layer) {
-  const size_t sorted = std::min(layer.out_size(), std::max<size_t>(kListSize, layer.out_channels));
-  return std::max<size_t>(sorted, layer.out_length) + 1;
+  // The last segment, too, is read as if it filled the registers.
+  const size_t last_segment =
+      (layer.out_channels - 1) * plan.runs + (plan.segments - 1) * plan.segment_runs;
+  return runs_offset(layer) + 4 * (1 + last_segment * plan.words + kWeightRegisters);
 }
 
 inline size_t forward_scratch_bytes(const Layer& layer) {
@@ -107,11 +109,14 @@ inline size_t forward_scratch_bytes(const Layer& layer) {
 }
 
 inline size_t backward_scratch_bytes(const Layer& layer) {
-  if (!is_unpooled(layer)) return 4 * list_size(layer) + 2 * (reach(layer) + 1);
-  const size_t half = half_length(layer);
-  const size_t inputs = layer.in_channels;
-  const size_t for_weights = 4 * inputs * (half + 2) + std::max(8 * half, (2 * half + 2) * inputs);
-  return std::max<size_t>(for_weights, 12 * size_t{layer.out_channels});
+  if (!is_unpooled(layer)) {
+    const size_t for_weights = 4 * (layer.out_length + 1) + 2 * (reach(layer) + 1);
+    return std::max<size_t>(for_weights, 4 * layer.pool * (layer.out_channels + 1));
+  }
+  const size_t length = round_up(layer.out_length, 6);
+  const size_t steps = std::min(length / 2, 3 * kSlideGroups);
+  const size_t for_weights = 8 * steps + (4 * (steps + 2) + length + 2) * layer.in_channels + 2;
+  return std::max<size_t>(for_weights, 2 * kSlideRows * layer.out_channels);
 }
 
 inline size_t scratch_bytes(const Layer& layer) {

@@ -1,7 +1,7 @@
 #pragma once
 
-// The inner loop of the Cortex-M4's sparse backward pass: sums[i] += delta * row[i], over a list
-// of deltas and their rows. Up to eight sums stay in registers while the list is walked.
+// The inner loop of the Cortex-M4's sparse weight gradient: sums[i] += delta * row[i], over a
+// list of deltas and int16 rows. Up to eight sums stay in registers while the list is walked.
 //
 // An entry of the list is a delta in its low half and its row's offset in bytes in its high half.
 // A negative entry ends the list, which the addition of the offset reports in the carry flag.
@@ -15,8 +15,7 @@ namespace hfedsl::nn::m4 {
 constexpr int32_t kEndOfList = -1;
 
 // Each takes the list, the rows' base, the sums, and how many blocks of columns to do.
-extern "C" const uintptr_t hfedsl_int16_row_routines[8];  // for blocks of 1 to 8 columns
-extern "C" const uintptr_t hfedsl_int8_row_routines[3];   // for blocks of 1, 4 and 8
+extern "C" const uintptr_t hfedsl_row_routines[8];  // for blocks of 1 to 8 columns
 
 // r0: list. r1: base. r2, r3: the entry and its row, by turns. r4 to r11: sums. r12, lr: values.
 asm(R"(
@@ -33,71 +32,65 @@ asm(R"(
     .endif
   .endm
 
-  @ Loads four columns from \column on, or the \count that are left, and with the last of them
-  @ the next entry.
-  .macro row_int16 count, column, entry, row, index, a, b, c, d
-    .if \count > 0
-      ldr r12, [\row, 2 * \column]
-      .if \count > 2
-        ldr lr, [\row, 2 * \column + 4]
-      .endif
-      .if \count <= 4
-        ldr \row, [r0, 4 * \index + 4]
-      .endif
-      row_pair \count, \entry, r12, \a, \b
-      row_pair (\count - 2), \entry, lr, \c, \d
+  @ Loads the columns from \column on, into as many of \first, \second and \third as \count needs,
+  @ and with the \last of them the next entry.
+  .macro row_load count, column, last, row, index, first, second, third
+    ldr \first, [\row, 2 * \column]
+    .if \count > 2
+      ldr \second, [\row, 2 * \column + 4]
     .endif
-  .endm
-
-  .macro row_int8 count, column, entry, row, index, a, b, c, d
-    .if \count == 1
-      ldrsb r12, [\row]
+    .if \count > 4
+      ldr \third, [\row, 2 * \column + 8]
+    .endif
+    .if \last
       ldr \row, [r0, 4 * \index + 4]
-      row_pair 1, \entry, r12, \a
-    .elseif \count > 0
-      ldr lr, [\row, \column]
-      .if \count == 4
-        ldr \row, [r0, 4 * \index + 4]
-      .endif
-      sxtb16 r12, lr
-      sxtb16 lr, lr, ror 8
-      row_pair 2, \entry, r12, \a, \c
-      row_pair 2, \entry, lr, \b, \d
     .endif
   .endm
 
-  .macro row_entry bits, width, entry, row, index
-    row_int\bits \width, 0, \entry, \row, \index, r4, r5, r6, r7
-    row_int\bits (\width - 4), 4, \entry, \row, \index, r8, r9, r10, r11
+  @ Up to six columns leave a register for a third word, which spares a second stall.
+  .macro row_entry width, entry, row, index
+    .if \width <= 6
+      row_load \width, 0, 1, \row, \index, r12, lr, r11
+      row_pair (\width - 4), \entry, r11, r8, r9
+    .else
+      row_load 4, 0, 0, \row, \index, r12, lr
+    .endif
+    row_pair \width, \entry, r12, r4, r5
+    row_pair (\width - 2), \entry, lr, r6, r7
+    .if \width > 6
+      row_load (\width - 4), 4, 1, \row, \index, r12, lr
+      row_pair (\width - 4), \entry, r12, r8, r9
+      row_pair (\width - 6), \entry, lr, r10, r11
+    .endif
     adds \entry, r1, \row, asr 16
   .endm
 
-  .macro row_routine bits, width, sums:vararg
+  .macro row_routine width, sums:vararg
     .subsection 0
-    .word rows_int\bits\()_width\width
+    .word rows_width\width
     .subsection 1
-    .type rows_int\bits\()_width\width, %function
-  rows_int\bits\()_width\width:
+    .type rows_width\width, %function
+  rows_width\width:
     push {r0, r2, r3, lr}
   1:
     ldmia r2, {\sums}
     ldr r2, [r0]
     adds r3, r1, r2, asr 16
   2:
-    .irp index, 0, 2
-      row_entry \bits, \width, r2, r3, \index
+    .irp index, 0, 2, 4, 6
+      row_entry \width, r2, r3, \index
       bcs 3f
-      row_entry \bits, \width, r3, r2, (\index + 1)
-      .if \index == 0
+      row_entry \width, r3, r2, (\index + 1)
+      .if \index < 6
         bcs 3f
       .endif
     .endr
-    add r0, r0, 16
+    add r0, r0, 32
     bcc 2b
   3:
     ldmia sp, {r0, r2, r3}
     stmia r2!, {\sums}
-    adds r1, \width * \bits / 8
+    adds r1, 2 * \width
     subs r3, 1
     str r2, [sp, 4]
     str r3, [sp, 8]
@@ -107,21 +100,16 @@ asm(R"(
   .endm
 
   .balign 4
-  .global hfedsl_int16_row_routines, hfedsl_int8_row_routines
-hfedsl_int16_row_routines:
-  row_routine 16, 1, r4
-  row_routine 16, 2, r4-r5
-  row_routine 16, 3, r4-r6
-  row_routine 16, 4, r4-r7
-  row_routine 16, 5, r4-r8
-  row_routine 16, 6, r4-r9
-  row_routine 16, 7, r4-r10
-  row_routine 16, 8, r4-r11
-  .subsection 0
-hfedsl_int8_row_routines:
-  row_routine 8, 1, r4
-  row_routine 8, 4, r4-r7
-  row_routine 8, 8, r4-r11
+  .global hfedsl_row_routines
+hfedsl_row_routines:
+  row_routine 1, r4
+  row_routine 2, r4-r5
+  row_routine 3, r4-r6
+  row_routine 4, r4-r7
+  row_routine 5, r4-r8
+  row_routine 6, r4-r9
+  row_routine 7, r4-r10
+  row_routine 8, r4-r11
   .popsection
 )");
 
