@@ -122,6 +122,7 @@ Layer draw_layer(Random& random) {
     layer.length = dense ? 1 : random.from(1, random.one_in(4) ? 200 : 40);
     layer.in_channels = multiple * random.from(1, dense || random.one_in(8) ? 50 : 6);
     layer.out_channels = random.one_in(3) ? 8 * random.from(1, 4) : random.from(1, 21);
+    if (random.one_in(12)) layer.out_channels = 2 * random.from(17, 36);
     layer.kernel = dense && !random.one_in(8) ? 1 : random.from(1, random.one_in(6) ? 17 : 7);
     if (!dense && random.one_in(4)) layer.kernel = 3;
     if (random.one_in(60)) {
