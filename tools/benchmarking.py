@@ -9,7 +9,7 @@ from hfedsl import HfedslError
 
 def run_benchmark(main: Callable[[], None], *own_errors: type[Exception]) -> None:
     """Bad input, or a failed check of its own, ends it with one line."""
-    expected = (HfedslError, OSError, *own_errors)
+    expected: tuple[type[Exception], ...] = (HfedslError, OSError, *own_errors)
     try:
         main()
     except expected as error:
