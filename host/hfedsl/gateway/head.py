@@ -58,7 +58,8 @@ class HeadTrainer:
         per_thread = math.ceil(len(jobs) / self._threads)
         size = math.ceil(per_thread / math.ceil(per_thread / GATEWAYS_PER_CALL))
         calls = [jobs[first : first + size] for first in range(0, len(jobs), size)]
-        return [result for results in self._pool.map(self._call, calls) for result in results]
+        each = self._pool.map if self._threads > 1 and len(calls) > 1 else map
+        return [result for results in each(self._call, calls) for result in results]
 
     def _call(self, jobs: list[HeadJob]) -> list[HeadResult]:
         size = GATEWAYS_PER_CALL if len(jobs) > 1 else 1

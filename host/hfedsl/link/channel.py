@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import cbor2
@@ -34,9 +35,11 @@ class Channel(Traffic):
         self.transport = transport
         self._line: SecureLine | None = None
         self._board_starts = 0
-        self._encode = cbor2.CBOREncoder(io.BytesIO()).encode_to_bytes  # a new one costs 2 us
         direct = isinstance(transport, VirtualTransport) and transport.bench
         self._worker = _exchange_in_process if direct else _exchange_over_lines
+        # A new codec costs more than a message, so only replies from outside get one each.
+        self._encode = cbor2.CBOREncoder(io.BytesIO()).encode_to_bytes
+        self._loads = cbor2.CBORDecoder(io.BytesIO()).decode_from_bytes if direct else cbor2.loads
 
     @property
     def key_name(self) -> str | None:
@@ -63,28 +66,39 @@ class Channel(Traffic):
 
     def count_unsent(self, requests: list[bytes], replies: list[bytes], board_starts: int) -> None:
         """Counts what exchange() would have sent and received."""
-        sealing = core.SEALING_BYTES
         if board_starts != self._board_starts:
             self.restarts += self._board_starts > 0
-            bounced_bytes = len(requests[0]) + sealing if self._board_starts else core.HELLO_BYTES
-            self._count_pair(bounced_bytes, core.BOUNCE_BYTES)
-            self._count_pair(core.HELLO_BYTES, core.WELCOME_BYTES)
+            first_bytes = len(requests[0]) + core.SEALING_BYTES
+            bounced_bytes = first_bytes if self._board_starts else core.HELLO_BYTES
+            greetings = (bounced_bytes, core.HELLO_BYTES), (core.BOUNCE_BYTES, core.WELCOME_BYTES)
+            self._add(_traffic_of(*greetings, 0))
             self._board_starts = board_starts
-        for request, reply in zip(requests, replies, strict=True):
-            self._count_pair(len(request) + sealing, len(reply) + sealing)
+        sizes = tuple(map(len, requests)), tuple(map(len, replies))
+        self._add(_traffic_of(*sizes, core.SEALING_BYTES))
 
-    def _count_pair(self, packet_bytes: int, answer_bytes: int) -> None:
-        self.count_sent(core.frame_bytes(packet_bytes))
-        self.count_received(core.frame_bytes(answer_bytes))
+    def _add(self, more: Traffic) -> None:
+        self.bytes_sent += more.bytes_sent
+        self.bytes_received += more.bytes_received
+        self.exchanges += more.exchanges
+        self.packets += more.packets
 
     def _decode(self, answer: bytes) -> list[Any]:
         try:
-            reply = cbor2.loads(answer)
+            reply = self._loads(answer)
         except (cbor2.CBORError, TypeError, ValueError):  # the last two from its tags' decoders
             reply = None
         if not (isinstance(reply, list) and reply and isinstance(reply[0], int)):
             raise HfedslError(f"{self.transport.name} sent a malformed reply")
         return reply
+
+
+@lru_cache(maxsize=256)  # a round's messages have the same sizes for most wearables
+def _traffic_of(sent: tuple[int, ...], received: tuple[int, ...], extra_bytes: int) -> Traffic:
+    traffic = Traffic()
+    for sent_bytes, received_bytes in zip(sent, received, strict=True):
+        traffic.count_sent(core.frame_bytes(sent_bytes + extra_bytes))
+        traffic.count_received(core.frame_bytes(received_bytes + extra_bytes))
+    return traffic
 
 
 def _exchange_over_lines(jobs: list[tuple[Channel, list[bytes], bool]]) -> list[list[bytes]]:

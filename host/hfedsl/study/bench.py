@@ -93,9 +93,11 @@ def samples_of(recording: AnyRecording) -> NDArray[np.int16]:
             # The gain is set as one would a recorder's. Windows do not depend on it.
             low, high = np.fmin.reduce(signal), np.fmax.reduce(signal)
             gain = np.float32(2 * FULL_SCALE / max(high - low, 1e-9))
-            steps[:, index] = (signal - (low + high) / 2) * gain
-    samples = np.where(np.isnan(steps), MISSING_SAMPLE, np.rint(steps).clip(-32767, 32767))
-    return (samples if samples.shape[1] > 1 else samples[:, 0]).astype(np.int16)
+            np.subtract(signal, (low + high) / 2, out=steps[:, index])
+            steps[:, index] *= gain
+    np.rint(steps, out=steps).clip(-32767, 32767, out=steps)  # in place: it may be a day long
+    steps[np.isnan(steps)] = MISSING_SAMPLE
+    return (steps if steps.shape[1] > 1 else steps[:, 0]).astype(np.int16)
 
 
 def sensor_input(
