@@ -8,7 +8,6 @@ meet the same load, and each is given its median.
 
 import argparse
 import json
-import sys
 from collections.abc import Callable
 from statistics import median
 from time import perf_counter
@@ -16,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarking import run_benchmark
 from hfedsl.arrays import Int8s, Labels
-from hfedsl.errors import HfedslError
 from hfedsl.link.lockstep import Procedure
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
@@ -139,19 +138,16 @@ def main() -> None:
     cores, cases = thread_count(), {}
     print(f"Rounds a second on {cores} cores, and the loss before and after.")
     print_row("model", "clients", "parameters", "hfedsl", "pfl", "speedup", "loss", "pfl's loss")
-    try:
-        with open_peer(cores) as peer:
-            for name, (recipe, architecture) in models().items():
-                for clients in TIMED_ROUNDS:
-                    cases[f"{name}-{clients}"] = case = measure(peer, recipe, architecture, clients)
-                    *figures, loss, peer_loss = case.values()
-                    falls = (f"{first:.2f} > {last:.2f}" for first, last in (loss, peer_loss))
-                    print_row(name, *figures, *falls)
-    except (HfedslError, PeerError, UnfairError) as error:
-        sys.exit(f"bench dry-run: {error}")
+    with open_peer(cores) as peer:
+        for name, (recipe, architecture) in models().items():
+            for clients in TIMED_ROUNDS:
+                cases[f"{name}-{clients}"] = case = measure(peer, recipe, architecture, clients)
+                *figures, loss, peer_loss = case.values()
+                falls = (f"{first:.2f} > {last:.2f}" for first, last in (loss, peer_loss))
+                print_row(name, *figures, *falls)
     speedup = min(case["speedup"] for case in cases.values())
     print(json.dumps({"speedup": speedup, "cores": cores, "cases": cases}))
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main, PeerError, UnfairError)

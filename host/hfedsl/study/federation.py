@@ -54,24 +54,13 @@ class Federation:
         hint = "; a lower adaptation.confidence labels more" if setting.labeller else ""
         _require_groups(len(names), recipe.privacy.min_group, hint)
         self._names, self._layout = names, Layout.of(recipe, architecture, split=split)
-        trainers = [HeadTrainer(head.architecture.head, head.recipe) for head in self._layout.heads]
         stored = [status.labelled for status in statuses if status.labelled]
         splits = [split] * len(names)
         if recipe.mixing.adaptive_cut:
             fleet = FleetModel(recipe.fleet, len(names), setting.bench.seed)
             charges = fleet.charges(0, np.zeros(len(names)))
             splits = choose_splits(recipe, architecture, fleet.links, charges, stored)
-        self.gateways = [
-            Gateway(
-                wearables[name],
-                recipe,
-                architecture,
-                trainers if cut else None,
-                seeded_bytes(setting.bench.seed, f"gateway {name}"),
-                head,
-            )
-            for name, cut, head in zip(names, splits, _deal_heads(recipe, names), strict=True)
-        ]
+        self.gateways = self._gateways_for(wearables, setting, splits)
         run_in_blocks(gateway.prepare() for gateway in self.gateways)
 
         self._usages = {
@@ -146,6 +135,23 @@ class Federation:
         for index, gateway in enumerate(self.gateways):
             gateway.resume_at = tuple(state["draws"][index].tolist())
             gateway.sums_entered = int(state["sums"][index])
+
+    def _gateways_for(
+        self, wearables: dict[str, Wearable], setting: Setting, splits: list[bool]
+    ) -> list[Gateway]:
+        recipe, names = self._recipe, self._names
+        trainers = [HeadTrainer(head.architecture.head, head.recipe) for head in self._layout.heads]
+        return [
+            Gateway(
+                wearables[name],
+                recipe,
+                setting.architecture,
+                trainers if cut else None,
+                seeded_bytes(setting.bench.seed, f"gateway {name}"),
+                head,
+            )
+            for name, cut, head in zip(names, splits, _deal_heads(recipe, names), strict=True)
+        ]
 
     def _team(self, setting: Setting, members: dict[str, Gateway], *, split: bool) -> TimedRounds:
         recipe, names, gateways = self._recipe, list(members), list(members.values())
