@@ -37,7 +37,8 @@ struct Both {
   return {early, late};
 }
 
-// Pairs `half` + 2 rows of two input channels with those that lie `half` further.
+// Pairs `half` + 2 rows of two input channels with those that lie `half` further. Its loads reach
+// two bytes past the last row.
 [[gnu::noinline, gnu::flatten]] void fold_inputs(const Layer& layer, const void* from, size_t half,
                                                  int32_t* to, size_t pitch) {
   const size_t inputs = layer.in_channels;
@@ -77,13 +78,12 @@ struct Both {
   biases[1] = second_total;
 }
 
-// Lays kSlideRows or fewer positions' deltas out as [pair of channels][position].
+// Lays kSlideRows or fewer positions' deltas out as [pair of channels][position]. Positions
+// outside the layer are zeros; `first` wraps when it is negative.
 [[gnu::noinline, gnu::flatten]] void transpose(const Layer& layer, const int16_t* delta,
                                                size_t first, size_t rows, int32_t* stream) {
   const size_t pairs = layer.out_channels / 2;
-  const auto exists = [&](size_t row) {
-    return first + row < layer.out_length;
-  };  // `first` may wrap
+  const auto exists = [&](size_t row) { return first + row < layer.out_length; };
   const auto clear = [&](size_t row) {
     for (size_t pair = 0; pair < pairs; ++pair) stream[pair * kSlideRows + row] = 0;
   };
@@ -157,10 +157,11 @@ void unpooled_input_gradient(const Backward& job, const int32_t* words) {
   const size_t inputs = layer.in_channels;
   const size_t pairs = layer.out_channels / 2;
   auto* stream = reinterpret_cast<int32_t*>(job.scratch);
-  // The pairs that do not fill a pass come first, and set the sums.
   const SlideRoutine& routine = hfedsl_slide_inputs;
-  const size_t odd_pairs = (pairs - 1) % kSlideGroups + 1;
-  const Slide setting{4 * inputs, 24 * pairs, routine.entry(odd_pairs), routine.entry(odd_pairs)};
+  // The pairs that do not fill a pass come first, and set the sums.
+  const size_t first_pairs = (pairs - 1) % kSlideGroups + 1;
+  const Slide setting{4 * inputs, 24 * pairs, routine.entry(first_pairs),
+                      routine.entry(first_pairs)};
   const Slide adding{4 * inputs, 24 * pairs,
                      reinterpret_cast<uintptr_t>(hfedsl_slide_inputs_adding),
                      routine.entry(kSlideGroups)};
@@ -172,7 +173,7 @@ void unpooled_input_gradient(const Backward& job, const int32_t* words) {
       const size_t row = std::min(tile, count - 3);
       const auto sums = reinterpret_cast<uintptr_t>(job.gradients.input + (first + row) * inputs);
       call(routine.start, stream + row, words, &setting, sums);
-      for (size_t pair = odd_pairs; pair < pairs; pair += kSlideGroups) {
+      for (size_t pair = first_pairs; pair < pairs; pair += kSlideGroups) {
         call(routine.start, stream + pair * kSlideRows + row, words + 6 * pair, &adding, sums);
       }
     }
