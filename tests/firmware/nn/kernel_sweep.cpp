@@ -183,6 +183,12 @@ Verdict compare(const Kernels& fast, uint32_t seed) {
   const size_t size = layer.out_size();
   const auto input = memory.take<int8_t>(layer.in_size(), random.from(0, 3));
   random.fill(input, -128, 127);
+  if (random.one_in(6)) {  // sums just under or just over 2^20, where the Cortex-M4's fields end
+    const size_t magnitude = std::min<size_t>(127, 8192 / layer.fan_in() + random.from(0, 1));
+    std::fill_n(const_cast<int8_t*>(weights.values), layer.weight_count(),
+                static_cast<int8_t>(-magnitude));
+    std::fill(input.begin(), input.end(), -128);
+  }
   uint8_t* packed = memory.take<uint8_t>(fast.packed_bytes(layer)).data;
   const auto scratch = memory.take<uint8_t>(fast.scratch_bytes(layer));
   fast.pack(layer, weights, packed);
