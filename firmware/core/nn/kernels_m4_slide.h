@@ -91,6 +91,7 @@ asm(R"(
     ldmia r2, {r2, r10-r12}
     adds r4, r3, r2
     push {r2, r4, r10-r12, lr}
+    slide_second_channel
     b .Ltile_\name
   .Lgroups_\name:
     .set .Lgroup, 16
@@ -105,11 +106,15 @@ asm(R"(
     ldr r10, [sp, 8]
   .endm
 
-  @ Loads or stores a channel's three sums, r2 bytes apart.
+  @ Loads or stores a channel's three sums, r2 bytes apart. A store moves on to the next word.
   .macro slide_sums op, base, a, b, c
-    \op \a, [\base]
     \op \b, [\base, r2]
     \op \c, [\base, r2, lsl 1]
+    .ifc \op, str
+      str \a, [\base], #4
+    .else
+      ldr \a, [\base]
+    .endif
   .endm
 
   .macro slide_weight_sums op
@@ -127,11 +132,9 @@ asm(R"(
     slide_second_channel
     slide_weight_sums str
     add r0, r10
-    adds r3, 4
     cmp r3, lr
     beq .Lslide_exit
   .Ltile_weights:
-    slide_second_channel
     add r11, r0, r10
     slide_weight_sums ldr
     ldr r12, [r11, -12]
@@ -145,9 +148,7 @@ asm(R"(
 
   slide_groups inputs, 26, 1
     slide_sums str, r3, r4, r6, r8
-    adds r3, 4
     slide_sums str, r3, r5, r7, r9
-    adds r3, 4
     add r1, r10
     cmp r3, lr
     beq .Lslide_exit

@@ -120,8 +120,8 @@ asm(R"(
       tile_run \words, smlal, .Ltile_slot*\words, smlal
     .endr
   .Ltile_after\words\further:
-    adds r1, 24
-    tile_words str, r1, -24, r2, r3, r4, r5, r6, r7
+    tile_words str, r1, 4, r3, r4, r5, r6, r7
+    str r2, [r1], #24
     tile_first_run \words, \further, \inputs
   .endm
 
