@@ -3,6 +3,7 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,11 +51,12 @@ class HeadTrainer:
         self._cut = table.inputs[0]
         # Noise is added at half the resolution, which leaves it room in int8.
         self._cut_scale = 2.0 ** (self._cut.exponent + (recipe.privacy.noise > 0))
-        self._compiled = cache(self._compile)
+        self._compiled, self._compiling = cache(self._compile), Lock()
         self._threads = thread_count()
         self._pool = ThreadPoolExecutor(self._threads)
 
     def step(self, jobs: list[HeadJob]) -> list[HeadResult]:
+        """Calls are of even size, and as many for each thread."""
         per_thread = math.ceil(len(jobs) / self._threads)
         size = math.ceil(per_thread / math.ceil(per_thread / GATEWAYS_PER_CALL))
         calls = [jobs[first : first + size] for first in range(0, len(jobs), size)]
@@ -74,8 +76,9 @@ class HeadTrainer:
             cuts[index, : len(job.cuts)] = job.cuts
             labels[index, : len(job.labels)] = job.labels
         with self._tf.device("CPU"):
-            inputs = map(self._tf.constant, (parameters, cuts, labels, len(jobs)))
-            outputs = self._compiled(size, len(parameters))(*inputs)
+            with self._compiling:
+                compiled = self._compiled(size, len(parameters))
+            outputs = compiled(*map(self._tf.constant, (parameters, cuts, labels, len(jobs))))
         gradients, scales, rows, losses, correct = (output.numpy() for output in outputs)
         counts = [len(job.labels) for job in jobs]
         return [
