@@ -18,6 +18,7 @@ from statistics import median
 from typing import Any
 
 import hfedsl
+from benchmarking import run_benchmark
 from hfedsl.data import load
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
@@ -28,7 +29,7 @@ from hfedsl.study.method import Setting
 from hfedsl.study.splits import all_parts
 
 GATEWAY_PROCESSES = 4
-MOST_GROWTH = 12
+GROWING, MOST_GROWTH = ("seconds", "round_s", "megabytes"), 12
 # All the gateways share this computer, so they take longer together than any would at home.
 SETTINGS = {"schedule.deadline_s": 1800, "schedule.reply_s": 600, "adaptation.checks": 1}
 
@@ -120,25 +121,27 @@ def at_both_sizes(name: str, run: Callable[[int, int], Figures], size: int, roun
             "{megabytes:,.0f} MB, {lost_updates} updates lost".format(name=name, **both[key]),
             flush=True,
         )
-    growing = ("seconds", "round_s", "megabytes")
-    return both | {"growth": {k: round(both["full"][k] / both["tenth"][k], 2) for k in growing}}
+    growth = {key: round(both["full"][key] / both["tenth"][key], 2) for key in GROWING}
+    print(
+        "  growth: {seconds} times in all, {round_s} a round, {megabytes} in memory".format(
+            **growth
+        )
+    )
+    return both | {"growth": growth}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gateways", type=int, default=1000)
     parser.add_argument("--wearables", type=int, default=10_000)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=10)
     asked = parser.parse_args()
     if min(asked.gateways, asked.wearables) < 50 or asked.rounds < 2:
         parser.error("it takes at least 50 of each, so that a tenth is a group, and 2 rounds")
-    try:
-        deployed = at_both_sizes("gateways", deploy, asked.gateways, asked.rounds)
-        dry = at_both_sizes("wearables", dry_run, asked.wearables, asked.rounds)
-    except hfedsl.HfedslError as error:
-        sys.exit(f"bench fleet: {error}")
+    deployed = at_both_sizes("gateways", deploy, asked.gateways, asked.rounds)
+    dry = at_both_sizes("wearables", dry_run, asked.wearables, asked.rounds)
     lost = sum(run[size]["lost_updates"] for run in (deployed, dry) for size in ("tenth", "full"))
-    growth = max(run["growth"][k] for run in (deployed, dry) for k in ("seconds", "megabytes"))
+    growth = max(run["growth"][k] for run in (deployed, dry) for k in GROWING)
     sizes = {"gateways": deployed["full"]["size"], "wearables": dry["full"]["size"]}
     figures = {"lost_updates": lost, "rounds": asked.rounds, "largest_growth": growth}
     print(json.dumps(sizes | figures | {"deployment": deployed, "dry_run": dry}))
@@ -146,4 +149,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

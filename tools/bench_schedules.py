@@ -5,13 +5,12 @@ Accuracy is that of the int8 model on the held-out beats, at annotated peaks. Ti
 
 import argparse
 import json
-import sys
 from typing import Any
 
 import numpy as np
 
+from benchmarking import run_benchmark
 from hfedsl.data import load
-from hfedsl.errors import HfedslError
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.bench import Bench, pooled_windows
@@ -25,7 +24,7 @@ CHECK_EVERY = 10
 Settings = dict[str, object]
 SLOW: Settings = {"fleet.slow_share": 0.2, "fleet.slowdown": 10, "training.rounds": 450}
 TROUBLED = SLOW | {"fleet.dropout": 0.1}
-ASYNCHRONOUS: Settings = {"schedule.first": 30, "schedule.deadline_s": 3, "schedule.reply_s": 3}
+FIRST = {"schedule.first": 32}  # nearly all of the prompt ones who have not dropped out
 PILOT: Settings = {
     "fleet.hours_a_day": 2,
     "fleet.away_share": 0.3,
@@ -60,14 +59,16 @@ def time_to_target(data: str, settings: Settings, seed: int, wearers: int | None
     }
 
 
-def mean_of_seeds(name: str, settings: Settings, arguments: argparse.Namespace) -> dict[str, float]:
+def mean_of_seeds(name: str, settings: Settings, arguments: argparse.Namespace) -> dict[str, Any]:
     wearers = PILOT_WEARERS if settings is PILOT else None
     runs = [
         time_to_target(arguments.data, settings, seed, wearers) for seed in range(arguments.seeds)
     ]
     means = {key: float(np.mean([run[key] for run in runs])) for key in runs[0]}
-    print(name, *(f"{key} {value:.4g}" for key, value in means.items()), sep=", ", flush=True)
-    return means
+    each_s = [round(run["seconds"]) for run in runs]
+    figures = (f"{key} {value:.4g}" for key, value in means.items())
+    print(name, *figures, f"seconds by seed {each_s}", sep=", ", flush=True)
+    return means | {"seconds_by_seed": each_s}
 
 
 def main() -> None:
@@ -75,19 +76,16 @@ def main() -> None:
     parser.add_argument("--data", default="mitdb")
     parser.add_argument("--seeds", type=int, default=3)
     arguments, cases = parser.parse_args(), {}
-    try:
-        cases["no_dropouts"] = undisturbed = mean_of_seeds("no dropouts", SLOW, arguments)
-        # Two waits of half a round each: just long enough for the slow, to favor waiting.
-        wait_s = undisturbed["seconds"] / undisturbed["rounds"] / 2
-        waits = {"schedule.deadline_s": wait_s, "schedule.reply_s": wait_s}
-        for name, settings in (
-            ("synchronous", TROUBLED | waits),
-            ("asynchronous", TROUBLED | ASYNCHRONOUS),
-            ("pilot", PILOT),
-        ):
-            cases[name] = mean_of_seeds(name, settings, arguments)
-    except HfedslError as error:
-        sys.exit(f"bench schedules: {error}")
+    cases["no_dropouts"] = undisturbed = mean_of_seeds("no dropouts", SLOW, arguments)
+    # Two waits of half a round each: just long enough for the slow, to favor waiting.
+    wait_s = undisturbed["seconds"] / undisturbed["rounds"] / 2
+    waiting = TROUBLED | {"schedule.deadline_s": wait_s, "schedule.reply_s": wait_s}
+    for name, settings in (
+        ("synchronous", waiting),
+        ("asynchronous", waiting | FIRST),
+        ("pilot", PILOT),
+    ):
+        cases[name] = mean_of_seeds(name, settings, arguments)
     synchronous, asynchronous, pilot = (cases[n] for n in ("synchronous", "asynchronous", "pilot"))
     speedup = synchronous["seconds"] / asynchronous["seconds"]
     figures = {
@@ -98,4 +96,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main)

@@ -3,11 +3,12 @@ from hypothesis import strategies as st
 
 from hfedsl.coordinator.lobby import Lobby
 from hfedsl.messages import Member
+from hfedsl.model.recipe import Privacy
 from hfedsl.model.round_settings import Schedule
 
 
 def lobby_with(slots, now_s=0, **schedule):
-    lobby = Lobby(Schedule(**schedule), min_group=3)
+    lobby = Lobby(Schedule(**schedule), Privacy(min_group=3))
     lobby.open(now_s)
     for slot in slots:
         lobby.add(Member(0, slot))
@@ -67,3 +68,31 @@ def test_slow_members_form_a_group_of_their_own():
         lobby.add(Member(0, slot))
     assert lobby.is_due(0, 8)
     assert (lobby.take_slow(), lobby.take()) == ({0: [0, 1, 2]}, {0: [3, 4, 5, 6, 7]})
+
+
+def with_ten_slow(count, first):
+    lobby = lobby_with([], first=first)
+    for slot in range(count):
+        lobby.replied(Member(0, slot), 10 if slot < 10 else 1)
+    return lobby
+
+
+def all_ready(lobby, slots):
+    lobby.open(0)
+    for slot in slots:
+        lobby.add(Member(0, slot))
+    return lobby
+
+
+def test_prompt_members_take_turns_to_fill_a_slow_group_until_it_needs_no_noise():
+    lobby = with_ten_slow(40, first=28)
+    for lent in (range(10, 17), range(17, 24)):
+        assert all_ready(lobby, range(40)).take_slow() == {0: [*range(10), *lent]}
+        (others,) = lobby.take().values()
+        assert others == [slot for slot in range(10, 40) if slot not in lent]
+    assert not all_ready(lobby, others[:20]).is_due(0, 40)
+    assert all_ready(lobby, others[:21]).is_due(0, 40)
+
+
+def test_none_is_lent_if_the_others_would_then_need_noise():
+    assert all_ready(with_ten_slow(33, first=20), range(33)).take_slow() == {0: [*range(10)]}

@@ -8,7 +8,15 @@ import threading
 import httpx
 import numpy as np
 import pytest
-from deployment import AS_IN_A_DRY_RUN, PATIENCE_S, state_of, take_a_breath, wait_for, wearers
+from deployment import (
+    AS_IN_A_DRY_RUN,
+    PATIENCE_S,
+    UNHURRIED,
+    state_of,
+    take_a_breath,
+    wait_for,
+    wearers,
+)
 from support import SMALL_COHORT
 
 import hfedsl
@@ -109,11 +117,11 @@ def test_rounds_go_on_while_a_slow_group_is_out_and_its_sum_counts_once(deployme
     replied, play = Lobby.replied, Summing.play
     out, come_back = threading.Event(), threading.Event()
 
-    async def held_up(summing, patience_s):
+    async def held_up(summing):
         if summing.group_sum.group.members == 0b11 and not out.is_set():
             out.set()
             await asyncio.to_thread(come_back.wait, 600)
-        await play(summing, patience_s)
+        await play(summing)
 
     monkeypatch.setattr(Summing, "play", held_up)
     monkeypatch.setattr(
@@ -222,13 +230,13 @@ def test_a_credential_neither_serves_nor_erases_another_wearers_board(deployment
         hfedsl.withdraw(path, wearable=own)
 
 
-def test_a_study_can_be_finished_early(deployment):
-    coordinator = deployment.endless()
+def test_a_study_whose_releases_have_run_out_says_how_to_finish_it(deployment, caplog):
+    settings = {"privacy.max_releases": 2, "training.local_epochs": 1, "schedule.deadline_s": 1}
+    coordinator = deployment.coordinator(1000, settings)
     gateway = deployment.gateway(deployment.enroll(wearers()))
-    deployment.wait_for_round(members=6)
+    wait_for(lambda: re.search(r"resting: [2-6]\. .*releases.* with --finish", caplog.text))
     coordinator.stop()
-    settings = {"privacy.max_releases": 1_000_000}
-    summary = deployment.coordinator(100_000, settings, finish=True).result(PATIENCE_S)
+    summary = deployment.coordinator(1000, settings | UNHURRIED, finish=True).result(PATIENCE_S)
     assert summary["rounds"] == max(line["step"] for line in deployment.lines())
     assert summary["model_sha256"] == deployment.lines()[-1]["model_sha256"]
     assert set(gateway.result(PATIENCE_S).values()) == {"finished"}

@@ -9,9 +9,9 @@ import pytest
 from deployment import AS_IN_A_DRY_RUN, PATIENCE_S, free_port, state_of, wait_for, wearers
 
 from hfedsl.service import wire
-from hfedsl.service.coordinator.broker import program
 from hfedsl.service.gateway.training import Trainee
 from hfedsl.service.gateway.uplink import Uplink
+from hfedsl.toolchain.programs import require
 
 SEND = "service.coordinator.switchboard.Switchboard.send"
 HEAR = "service.coordinator.summing.Summing.hear"
@@ -138,7 +138,7 @@ def test_any_node_of_three_may_be_killed_and_the_model_is_the_same(
     wait_for((folder / "study.conf").exists)
 
     def start(node):
-        command = [program(), "--config", "study.conf", "--addr", "127.0.0.1"]
+        command = [require("nats-server"), "--config", "study.conf", "--addr", "127.0.0.1"]
         command += ["--port", str(ports[node]), "--cluster_name", "three"]
         command += ["--cluster", f"nats://127.0.0.1:{routes[node]}", "--routes"]
         command.append(",".join(f"nats://127.0.0.1:{port}" for port in routes))

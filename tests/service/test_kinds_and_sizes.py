@@ -25,9 +25,9 @@ def test_two_cohorts_take_turns_when_updates_are_large_and_give_the_dry_runs_mod
 ):
     data, play, at_once = "synthetic:65x0.5", Summing.play, [0]
 
-    async def counting(self, patience_s):
+    async def counting(self):
         at_once.append(at_once[-1] + 1)
-        await play(self, patience_s)
+        await play(self)
         at_once.append(at_once[-1] - 1)
 
     monkeypatch.setattr(Summing, "play", counting)

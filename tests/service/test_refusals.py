@@ -14,12 +14,12 @@ from nacl.signing import SigningKey
 import hfedsl
 from hfedsl.service import wire
 from hfedsl.service.connection import Connection
-from hfedsl.service.coordinator.broker import program
 from hfedsl.service.coordinator.study import Study
 from hfedsl.service.coordinator.switchboard import Switchboard
 from hfedsl.service.credential import Credential
 from hfedsl.service.gateway.training import Trainee
 from hfedsl.service.gateway.uplink import Uplink
+from hfedsl.toolchain.programs import require
 
 
 def address_in(credential):
@@ -84,7 +84,7 @@ def test_nothing_is_sent_to_a_broker_without_the_studys_certificate(deployment, 
     deployment.coordinator(6).stop()
     access, port = Study(deployment.study).coordinator_access(), free_port()
     access.urls = [f"nats://127.0.0.1:{port}"]
-    plain = [program(), "--addr", "127.0.0.1", "--port", str(port)]
+    plain = [require("nats-server"), "--addr", "127.0.0.1", "--port", str(port)]
 
     async def check():
         connection = Connection(access, "any", None, None)

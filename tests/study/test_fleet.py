@@ -12,6 +12,7 @@ from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.bench import Bench
 from hfedsl.study.federation import Federation
 from hfedsl.study.method import Setting
+from hfedsl.study.rounds import sum_group
 
 TROUBLED = {"fleet.slow_share": 0.2, "fleet.dropout": 0.1}
 
@@ -84,6 +85,22 @@ def test_a_stale_update_weighs_less_under_the_masks(staleness, weight):
         group_sum.add_seeds(slot, run(gateway.reveal(1, group_sum.close())))
     totals = [np.frombuffer(total, np.int32, 1)[0] / 2**20 for total in group_sum.open()]
     assert totals == [5 * weight] * 2
+
+
+@pytest.mark.parametrize(("noise", "missed", "times"), [(0, 2, 3), (0, 99, 5), (0.05, 2, 1)])
+def test_a_late_sum_stands_for_the_models_it_missed_unless_it_is_noised(noise, missed, times):
+    settings = {"privacy.small_group_noise": noise, "training.strategy": "fedsgd"}
+    cohort = Cohort(5, settings)
+    coordinator, moves = cohort.coordinator, []
+    run_together(gateway.train(coordinator.publish(1)) for gateway in cohort.gateways)
+    group_sum = sum_group(coordinator, cohort.gateways, list(range(5)))
+    for coordinator.steps in (0, missed):
+        before = coordinator.parameters
+        coordinator.publish(2)
+        coordinator.add_sum(group_sum)
+        coordinator.apply()
+        moves.append(coordinator.parameters - before)
+    assert moves[0].any() and np.allclose(moves[1], times * moves[0], atol=1e-6)
 
 
 def test_an_interrupted_asynchronous_run_resumes_to_the_same_model(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfedsl.arrays import Floats
-from hfedsl.coordinator.group_sum import GroupSum
+from hfedsl.coordinator.group_sum import GroupSum, crowd_of
 from hfedsl.coordinator.strategies import MeanUpdate, strategy_for
 from hfedsl.coordinator.sums import BlockSum
 from hfedsl.errors import HfedslError
@@ -18,6 +18,8 @@ from hfedsl.model.blocks import WEARABLE, Layout
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.updates import update_format
 from hfedsl.native import core
+
+MOST_ROUNDS_BEHIND = 5  # of one sum; a longer step on an old gradient would overshoot
 
 
 class RoundSummary(NamedTuple):
@@ -80,13 +82,14 @@ class Coordinator:
     def add_sum(self, group_sum: GroupSum) -> None:
         """Adds the blocks that opened to the round."""
         members, totals = group_sum.close().bit_count(), group_sum.open() or []
+        times = self._rounds_behind(group_sum.group)
         if len(totals) == 1:  # wearables with no cut send all blocks as one
             for block, own in zip(self._layout.blocks, self._sums, strict=True):
-                own.add(totals[0], members, block.start)
+                own.add(totals[0], members, block.start, times)
             return
         for number, total in enumerate(totals):
             if total:
-                self._sums[number].add(total, group_sum.remaining_of(number).bit_count())
+                self._sums[number].add(total, group_sum.remaining_of(number).bit_count(), 0, times)
 
     def apply(self) -> RoundSummary | None:
         """Ends the round. Gives None, and leaves the model, if no group formed."""
@@ -126,6 +129,12 @@ class Coordinator:
     def _task(self) -> int:
         """The first of those that train in this round."""
         return self._layout.tasks_in(self.steps)[0]
+
+    def _rounds_behind(self, group: Group) -> int:
+        """A sum stands for each model that its members missed, unless it is noised."""
+        if group.members.bit_count() < crowd_of(self._recipe.privacy):
+            return 1
+        return min(1 + self.steps - group.step, MOST_ROUNDS_BEHIND)
 
     def _users(self, slots: Sequence[int], trained: Iterable[Sequence[int]]) -> tuple[Members, ...]:
         """A block that is personal or below the floor has none."""

@@ -6,10 +6,23 @@ import numpy as np
 
 from hfedsl.messages import Group, Members, Seeds, Updates, members_of, slots_of
 from hfedsl.model.blocks import WEARABLE
+from hfedsl.model.recipe import Privacy
 from hfedsl.model.updates import TALLY_BYTES, may_open
 from hfedsl.native import core
 
 SEED_BYTES = 32
+
+
+def crowd_of(privacy: Privacy) -> int:
+    """The smallest group that adds no noise for being small."""
+    if not privacy.small_group_noise or privacy.masks == "off":
+        return privacy.min_group
+    sizes = range(privacy.min_group, core.MAX_GROUP + 1)
+    return next(
+        n
+        for n in sizes
+        if core.fewest_remaining(members_of(range(n)), privacy.min_group) >= core.CROWD
+    )
 
 
 class GroupSum:
@@ -51,12 +64,14 @@ class GroupSum:
         """The updates added up, with any masks still in. Integers wrap at their own width."""
         return [self._added(block) for block in zip(*self._updates.values(), strict=True)]
 
-    def open(self) -> Updates | None:
-        """Each block's exact sum over those who remain, or nothing for one that stays shut.
+    @property
+    def can_open(self) -> bool:
+        """A member's seeds are not needed if all its neighbors have given theirs."""
+        return bool(self.remaining) and not self._lacks_seeds(WEARABLE)
 
-        None if two neighbors in the whole group have both fallen silent.
-        """
-        if self._opened is None and self.remaining and not self._lacks_seeds(WEARABLE):
+    def open(self) -> Updates | None:
+        """Each block's exact sum over those who remain, or nothing for one that stays shut."""
+        if self._opened is None and self.can_open:
             self._opened = [self._open(*each) for each in enumerate(self.total())]
         return self._opened
 

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from statistics import median
 
+from hfedsl.coordinator.group_sum import crowd_of
 from hfedsl.messages import Member
+from hfedsl.model.recipe import Privacy
 from hfedsl.model.round_settings import Schedule
 
 PATIENCE = 1.5  # times a member's last reply
@@ -20,15 +22,20 @@ class Lobby:
     """A round waits for everyone or, with `schedule.first`, for that many; never past its deadline.
 
     A group moves at its slowest member's pace. So when rounds do not wait for everyone, members
-    whose replies are slow form groups of their own, which no round waits for. Where they are too
-    few for that, they join the others now and then.
+    whose replies are slow form groups of their own, which no round waits for. Prompt members take
+    turns to fill those up until they need no noise for being small. Where the slow are too few for
+    a group, they join the others now and then.
     """
 
-    def __init__(self, schedule: Schedule, min_group: int) -> None:
+    def __init__(self, schedule: Schedule, privacy: Privacy) -> None:
         self.deadline_s = 0.0
-        self._schedule, self._min_group = schedule, min_group
+        self.waits_for_everyone = not schedule.first
+        self._schedule, self._min_group = schedule, privacy.min_group
+        self._crowd = crowd_of(privacy)
         self._ready: dict[int, set[int]] = defaultdict(set)  # slots, by cohort
         self._held: set[Member] = set()  # ready, but slow
+        self._lent: set[Member] = set()  # to a slow group, and not ready since
+        self._times_lent: Counter[Member] = Counter()
         self._excused: set[Member] = set()
         self._groupable = self._waiting = 0
         self._reply_s: dict[Member, float] = {}
@@ -46,6 +53,7 @@ class Lobby:
     def add(self, member: Member) -> None:
         """The member holds an update."""
         self._excused.discard(member)
+        self._lent.discard(member)
         if member in self._slow and member.slot not in self._ready[member.cohort]:
             self._held.add(member)
         else:
@@ -64,9 +72,9 @@ class Lobby:
     def is_due(self, now_s: float, enrolled: int) -> bool:
         everyone = self._waiting + len(self._held) + len(self._excused) >= enrolled
         # While most are away, deadlines set the pace, or a few would play every round alone.
-        wanted = max(
-            1, min(self._schedule.first or enrolled, enrolled / 2 if everyone else enrolled)
-        )
+        first = self._schedule.first or enrolled
+        first = max(first - len(self._lent), min(first, self._crowd))
+        wanted = max(1, min(first, enrolled / 2 if everyone else enrolled))
         if self._groupable < wanted and (everyone or now_s >= self.deadline_s):
             self._let_slow_in()
         return now_s >= self.deadline_s or self._groupable >= wanted
@@ -80,7 +88,7 @@ class Lobby:
             if len(slots) >= max(self._min_group, SLOW_QUORUM * slow[cohort])
         }
         self._held = {member for member in self._held if member.cohort not in groups}
-        return groups
+        return {cohort: self._filled_up(cohort, slots) for cohort, slots in groups.items()}
 
     def take(self) -> Groups:
         """Each cohort that has enough members ready."""
@@ -98,12 +106,16 @@ class Lobby:
         self._groupable = 0
         return groups
 
-    def patience_s(self, members: Iterable[Member]) -> float:
+    def patience_s(self, members: Iterable[Member], at_least_s: float = 0) -> float:
         """How long after asking to wait for these members, who still owe updates or seeds."""
-        if not self._schedule.first:
+        if self.waits_for_everyone:
             return self._schedule.reply_s
         usual_s = (self._reply_s.get(member, math.inf) for member in members)
-        return min(self._schedule.reply_s, PATIENCE * max(usual_s, default=0))
+        return min(self._schedule.reply_s, max(at_least_s, PATIENCE * max(usual_s, default=0)))
+
+    def usual_reply_s(self, members: Iterable[Member]) -> float:
+        """The longest that one of them took last time, or 0 if none has replied yet."""
+        return max((self._reply_s.get(member, 0) for member in members), default=0)
 
     def replied(self, member: Member, reply_s: float) -> None:
         """How long the member took to send its update once it was asked, even if too long."""
@@ -116,6 +128,18 @@ class Lobby:
             f"{self._waiting} wearables were ready{where}, and a group needs {self._min_group} "
             "(privacy.min_group)"
         )
+
+    def _filled_up(self, cohort: int, slots: list[int]) -> list[int]:
+        lacking = self._crowd - len(slots)
+        if not 0 < lacking <= len(self._ready[cohort]) - self._crowd:
+            return slots
+        prompt = [Member(cohort, slot) for slot in sorted(self._ready[cohort])]
+        lent = sorted(prompt, key=self._times_lent.__getitem__)[:lacking]
+        self._lent.update(lent)
+        self._times_lent.update(lent)
+        for member in lent:
+            self._seat(member, present=False)
+        return sorted(slots + [member.slot for member in lent])
 
     def _let_slow_in(self) -> None:
         self._held_rounds = 0

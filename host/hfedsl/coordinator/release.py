@@ -1,8 +1,10 @@
 """Which models the coordinator releases: none that is worse on its reference set."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hfedsl.arrays import Floats, Int8s, Labels
 from hfedsl.model.layer_table import LayerTable
@@ -51,6 +53,13 @@ class ReleaseGate:
         self.checks.append(Check(round_number, accuracy, macro_f1, passes))
         if passes:
             self.released = candidate
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        return {"released": self.released, "checks": np.array(self.checks, "i8,f8,f8,?")}
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        self.released = state["released"]
+        self.checks = [Check(*row) for row in state["checks"].tolist()]
 
     def _score(self, parameters: Floats) -> tuple[float, float]:
         """In int8, as a wearable would run it."""

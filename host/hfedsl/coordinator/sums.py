@@ -16,12 +16,13 @@ class BlockSum:
         self._values = np.zeros(size, np.int64)
         self._tally = np.zeros(TALLY_SIZE, np.int64)
 
-    def add(self, total: bytes, members: int, start: int = 0) -> None:
-        """`start` is where the block's values begin among the total's."""
+    def add(self, total: bytes, members: int, start: int = 0, times: int = 1) -> None:
+        """`start` is where the block's values begin among the total's. They count `times` over."""
         self.members += members
         self._tally += np.frombuffer(total, np.int32, TALLY_SIZE)
         width = f"<i{self._form.bits // 8}"
-        self._values += np.frombuffer(total, width, offset=TALLY_BYTES)[start:][: len(self._values)]
+        values = np.frombuffer(total, width, offset=TALLY_BYTES)[start:][: len(self._values)]
+        self._values += values * np.int64(times)
 
     @property
     def weight(self) -> float:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from hfedsl.arrays import Flags
 from hfedsl.model.round_settings import Fleet
 
-Flags = NDArray[np.bool_]
 Numbers = NDArray[np.float64]
 
 HOUR_S = 3600

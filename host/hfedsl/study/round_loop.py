@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hfedsl.coordinator.coordinator import RoundSummary
-from hfedsl.study.folders import write_atomically
+from hfedsl.folders import write_atomically
 from hfedsl.study.method import Method
 from hfedsl.study.plots import plot_learning_curve
 from hfedsl.study.progress import Progress

@@ -22,10 +22,11 @@ from hfedsl.model.recipe import Recipe
 from hfedsl.study.energy.meter import Meter
 from hfedsl.study.fleet import DAY_S, FleetModel, Numbers
 from hfedsl.study.method import State
+from hfedsl.study.rounds import Answer, sum_group
 
 GIVE_UP_S = 14 * DAY_S
 # Rough shares of a member's time in a round, which spread its dropouts over the steps.
-TRAINING, SENDING, REVEALING = 0.55, 0.35, 0.1
+TRAINING, ANSWERING = 0.55, {"update": 0.35, "seeds": 0.1}
 
 
 class TimedRounds:
@@ -51,7 +52,7 @@ class TimedRounds:
             for number, cohort in enumerate(cohorts)
             for slot, place in enumerate(cohort)
         }
-        self._lobby = Lobby(recipe.schedule, recipe.privacy.min_group)
+        self._lobby = Lobby(recipe.schedule, recipe.privacy)
         self._network_s = recipe.energy.network_ms / 1000
         self._ideal = recipe.fleet.is_ideal
         self._arrivals: list[tuple[float, int]] = []
@@ -153,48 +154,44 @@ class TimedRounds:
             self.now_s = lobby.deadline_s
             lobby.is_due(self.now_s, len(self._members))
 
-    def _sum(self, cohort: int, slots: list[int]) -> float:
-        """One group's masked updates and then its seeds. Gives when it is done."""
-        asked = places = [self._cohorts[cohort][slot] for slot in slots]
-        trained = (self._gateways[place].trained_blocks for place in places)
-        if (group_sum := self.coordinator.form_group(slots, trained)) is None:
+    def _sum(self, cohort: int, ready: list[int]) -> float:
+        """One group's sum. Gives when it is done."""
+        members, answers_s, waits_s = self._cohorts[cohort], [], []
+
+        def heard(slots: list[int], answer: Answer) -> list[int]:
+            places = [members[slot] for slot in slots]
+            reply_s = self._replies_s(places, self.now_s + sum(waits_s), answer)
+            waits_s.append(float(np.minimum(reply_s, self._patience_s(places)).max()))
+            in_time = reply_s <= waits_s[-1]
+            answers_s.append(float(reply_s[in_time].max(initial=0)))
+            if answer == "update":
+                for place, seconds in zip(places, reply_s.tolist(), strict=True):
+                    if seconds < math.inf:
+                        self._lobby.replied(self._members[place], seconds)
+            return list(compress(slots, in_time))
+
+        gateways = [self._gateways[place] for place in members]
+        if (group_sum := sum_group(self.coordinator, gateways, ready, heard)) is None:
             return self.now_s
-        group = group_sum.group
-
-        updates = run_together(self._gateways[place].contribute(group) for place in places)
-        reply_s = self._network_s + self._seconds(places)
-        heard = self._heard(places, self.now_s, SENDING)
-        took_s = self._waited_s(places, reply_s, heard)
-        for place, seconds in compress(zip(places, reply_s.tolist(), strict=True), heard):
-            self._lobby.replied(self._members[place], seconds)
-        in_time = np.logical_and(heard, reply_s <= took_s).tolist()
-        for slot, update in compress(zip(slots, updates, strict=True), in_time):
-            group_sum.add_updates(slot, update)
-
-        if remaining := group_sum.close():
-            slots, places = list(compress(slots, in_time)), list(compress(places, in_time))
-            seeds = run_together(self._gateways[p].reveal(group.session, remaining) for p in places)
-            heard = self._heard(places, self.now_s + took_s, REVEALING)
-            for slot, own_seeds in compress(zip(slots, seeds, strict=True), heard):
-                group_sum.add_seeds(slot, own_seeds)
-            took_s += self._waited_s(places, self._network_s + self._seconds(places), heard)
+        if group_sum.can_open and not self._lobby.waits_for_everyone:
+            waits_s[-1] = answers_s[-1]
+        done_s = self.now_s + sum(waits_s)
         self.groups += 1
-        self.abandoned += group_sum.open() is None
-        self._busy_until_s[asked] = self.now_s + took_s
-        self._sums.append((self.now_s + took_s, group_sum))
-        return self.now_s + took_s
+        self.abandoned += not group_sum.can_open
+        self._busy_until_s[[members[slot] for slot in ready]] = done_s
+        self._sums.append((done_s, group_sum))
+        return done_s
 
-    def _waited_s(self, places: list[int], reply_s: Numbers, heard: list[bool]) -> float:
-        """Until each has answered or the lobby's patience with it has run out."""
+    def _replies_s(self, places: list[int], asked_s: float, answer: Answer) -> Numbers:
+        """How long each takes to answer, which is for ever if it has fallen silent."""
+        reply_s = self._network_s + self._seconds(places)
+        silent = self._fleet.drop_out(len(places), ANSWERING[answer])
+        return np.where(self._fleet.reachable(asked_s)[places] & ~silent, reply_s, math.inf)
+
+    def _patience_s(self, places: list[int]) -> list[float]:
         if self._ideal:
-            return float(reply_s.max())
-        patience_s = [self._lobby.patience_s([self._members[place]]) for place in places]
-        return float(np.minimum(np.where(heard, reply_s, math.inf), patience_s).max())
-
-    def _heard(self, places: list[int], now_s: float, share_of_round: float) -> list[bool]:
-        silent = self._fleet.drop_out(len(places), share_of_round)
-        heard: list[bool] = (self._fleet.reachable(now_s)[places] & ~silent).tolist()
-        return heard
+            return [math.inf]
+        return [self._lobby.patience_s([self._members[place]]) for place in places]
 
     def _seconds(self, places: list[int]) -> Numbers:
         meter = self._meters[places[0] if places else 0]

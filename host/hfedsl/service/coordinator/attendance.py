@@ -54,7 +54,7 @@ Groups = list[tuple[Cohort, list[int]]]
 class Attendance:
     def __init__(self, recipe: Recipe, authority: Authority) -> None:
         self.peers: dict[str, Peer] = {}
-        self.lobby = Lobby(recipe.schedule, recipe.privacy.min_group)
+        self.lobby = Lobby(recipe.schedule, recipe.privacy)
         self._recipe, self._authority = recipe, authority
         self._cohorts: list[Cohort] = []
         self._outdated = False
@@ -86,6 +86,13 @@ class Attendance:
         return any(
             peer.report.state != "resting" if peer.report else peer.grouped and not peer.absent
             for peer in self.peers.values()
+        )
+
+    def too_many_rest(self) -> bool:
+        """Some rest, and the others who answer are too few for a group."""
+        states = self._states()
+        return bool(states["resting"]) and (
+            states["free"] + states["ready"] < self._recipe.privacy.min_group
         )
 
     def open(self, round_number: int, still_grouped: Container[Peer]) -> None:
@@ -125,7 +132,7 @@ class Attendance:
         return slow, own
 
     def why_no_group(self) -> str:
-        states = Counter(peer.report.state if peer.report else "" for peer in self.peers.values())
+        states = self._states()
         bench = sum(peer.identity[2] for peer in self.peers.values() if peer.identity)
         mixed = 0 < bench < sum(len(cohort.peers) for cohort in self._cohorts)
         return (
@@ -133,6 +140,9 @@ class Attendance:
             f"not answering: {states['']}, resting: {states['resting']}"
             + (f", on the bench and so in groups apart: {bench}" if mixed else "")
         )
+
+    def _states(self) -> Counter[str]:
+        return Counter(peer.report.state if peer.report else "" for peer in self.peers.values())
 
     def _deal(self) -> None:
         """As a dry run deals its wearers. An ordinary wearable refuses a bench one as neighbor."""
@@ -144,7 +154,7 @@ class Attendance:
                 self._cohorts.append(Cohort(number, dealt, self._authority))
                 for slot, peer in enumerate(dealt):
                     peer.member = Member(number, slot)
-        self.lobby = Lobby(self._recipe.schedule, self._recipe.privacy.min_group)
+        self.lobby = Lobby(self._recipe.schedule, self._recipe.privacy)
         self.lobby.open(self._opened_s)
         for peer in self.peers.values():
             self._place(peer)

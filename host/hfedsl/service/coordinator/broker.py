@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -18,9 +16,10 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from nacl.signing import SigningKey
 
 from hfedsl.errors import HfedslError
+from hfedsl.folders import write_atomically
 from hfedsl.service.connection import HANDSHAKE_S, log
 from hfedsl.service.coordinator import tokens
-from hfedsl.service.stored import write_privately
+from hfedsl.toolchain.programs import require
 
 MAX_MESSAGE_BYTES = 32 << 20
 PORT_PATIENCE_S = 3  # a killed coordinator's server needs a moment to follow it
@@ -53,7 +52,7 @@ def write_configuration(
     """For a server that runs in `folder`. Nothing in it can sign for the study or a gateway."""
     folder.mkdir(mode=0o700, exist_ok=True)
     for name, text in zip(("certificate.pem", "key.pem"), certificate, strict=True):
-        write_privately(folder / name, text.encode())
+        write_atomically(folder / name, text.encode(), private=True)
     account_token = tokens.account_token(operator, account, locked_out)
     settings = {
         "operator": tokens.operator_token(operator),
@@ -65,15 +64,7 @@ def write_configuration(
         "write_deadline": f"{HANDSHAKE_S}s",
     }
     lines = (f"{name}: {json.dumps(value, indent=2)}\n" for name, value in settings.items())
-    write_privately(folder / "study.conf", "".join(lines).encode())
-
-
-def program() -> str:
-    # Debian puts servers in sbin, which is not on a plain user's PATH.
-    found = shutil.which("nats-server", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
-    if found is None:
-        raise HfedslError("nats-server is not installed; install it, or name a broker with --nats")
-    return found
+    write_atomically(folder / "study.conf", "".join(lines).encode(), private=True)
 
 
 def free_port(host: str, port: int) -> int:
@@ -95,7 +86,7 @@ def free_port(host: str, port: int) -> int:
 
 async def keep_running(folder: Path, host: str, port: int) -> None:
     """Until cancelled: starts the server again if it is killed, and has it reread its files."""
-    command = [program(), "--config", "study.conf", "--pid", "server.pid"]
+    command = [require("nats-server"), "--config", "study.conf", "--pid", "server.pid"]
     command += ["--addr", host, "--port", str(port)]
     while True:
         with (folder / "server.log").open("wb") as output:

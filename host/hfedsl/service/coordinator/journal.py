@@ -7,13 +7,13 @@ import numpy as np
 
 from hfedsl.arrays import Floats
 from hfedsl.coordinator.coordinator import Coordinator, RoundSummary
-from hfedsl.coordinator.release import Check, ReleaseGate
-from hfedsl.errors import HfedslError
+from hfedsl.coordinator.release import ReleaseGate
+from hfedsl.errors import HfedslError, require_format
+from hfedsl.folders import write_json
 from hfedsl.service import wire
 from hfedsl.service.connection import log
 from hfedsl.service.stored import FORMAT_VERSION, Record
 from hfedsl.study.distilling import Distiller
-from hfedsl.study.folders import write_json
 from hfedsl.study.method import SHARED_MODEL
 from hfedsl.study.reference import steps_to_check
 from hfedsl.study.round_loop import write_history
@@ -143,7 +143,7 @@ class Journal:
                 "format": np.array(FORMAT_VERSION),
                 "counts": np.array(counts),
                 "released": self._released,
-                "checks": np.array(self._gate.checks if self._gate else [], "i8,f8,f8,?"),
+                **(self._gate.state() if self._gate else {}),
             }
         )
         newest = self._released if self._gate else self.coordinator.parameters
@@ -154,10 +154,7 @@ class Journal:
 
     def _restore(self, state: Any) -> None:
         path = self._folder.path
-        if (stored := int(state.get("format", 0))) > FORMAT_VERSION:
-            raise HfedslError(
-                f"{path} has format {stored}, from a newer hfedsl; upgrade to open it"
-            )
+        require_format(path, int(state.get("format", 0)), FORMAT_VERSION)
         try:
             self.coordinator.restore(state)
             sitting, self.round, self._log_bytes, self._released_step = state["counts"].tolist()
@@ -167,8 +164,7 @@ class Journal:
         if self._log_bytes > (self._log.stat().st_size if self._log.exists() else 0):
             raise HfedslError(f"{self._log} has lost lines; restore it from a copy")
         if self._gate:
-            self._gate.released = self._released
-            self._gate.checks = [Check(*row) for row in state["checks"].tolist()]
+            self._gate.restore(state)
         if (step := self.coordinator.steps) < self._rounds:
             # Gateways may have masked for this round, so its number is never used again.
             self._append(RoundLine(round=self.round, step=step, reason="the coordinator stopped"))

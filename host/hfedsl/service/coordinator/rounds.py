@@ -18,7 +18,6 @@ from hfedsl.study.progress import Progress
 # A broker cuts off a reader that falls 64 MB behind. So only this much is asked for at a time.
 ASKED_AT_ONCE_BYTES = 24 << 20
 LOOK_EVERY_S = 0.25
-JITTER_S = 2.0  # by which a network or a busy computer may delay a reply that is usually quick
 
 
 class Rounds:
@@ -86,7 +85,7 @@ class Rounds:
         summary = self._coordinator.apply()
         if summary is None:
             reason = reason or "too many of each group fell silent before its sum could be opened"
-            log.warning("round %d changed nothing: %s", number, reason)
+            log.warning("round %d changed nothing: %s%s", number, reason, self._advice())
         asked = sum(len(summing.slots) for summing in summings)
         line = RoundLine(
             round=number,
@@ -109,16 +108,30 @@ class Rounds:
             nonlocal said_s
             if time.monotonic() - said_s >= self._recipe.schedule.deadline_s:
                 said_s = time.monotonic()
-                log.warning("no round can begin: %s", self._attendance.why_no_group())
+                log.warning(
+                    "no round can begin: %s%s", self._attendance.why_no_group(), self._advice()
+                )
             return self._attendance.has_anyone()
 
         await self._wait_until(has_anyone)
+
+    def _advice(self) -> str:
+        """Gateways do not say why they rest, so the study cannot tell that it is over."""
+        if not (self._coordinator.steps and self._attendance.too_many_rest()):
+            return ""
+        return (
+            ". Wearables rest when they are paused, flat or out of reach, or have used up their "
+            "releases or privacy budget. If those are used up, stop the coordinator and repeat "
+            "its command with --finish"
+        )
 
     def _start(self, groups: Groups) -> list[asyncio.Task[Summing]]:
         started = []
         for cohort, slots in groups:
             if group_sum := self._coordinator.form_group(slots):
-                summing = Summing(group_sum, cohort, self._sizes, self.switchboard)
+                summing = Summing(
+                    group_sum, cohort, self._sizes, self.switchboard, self._attendance.lobby
+                )
                 self._summings |= dict.fromkeys(summing.slots, summing)
                 started.append(asyncio.create_task(self._sum(summing)))
         self._running += started
@@ -126,10 +139,7 @@ class Rounds:
 
     async def _sum(self, summing: Summing) -> Summing:
         async with self._turns:
-            members = [peer.member for peer in summing.slots if peer.member]
-            patience_s = self._attendance.lobby.patience_s(members)
-            await summing.play(max(patience_s, min(JITTER_S, self._recipe.schedule.reply_s)))
-        summing.done = True
+            await summing.play()
         return summing
 
     def _add_finished_sums(self) -> list[Summing]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from hfedsl.data import fingerprint, load
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_seed
+from hfedsl.folders import require_unused
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
@@ -20,13 +21,13 @@ from hfedsl.service.coordinator.rounds import Rounds
 from hfedsl.service.coordinator.study import Study
 from hfedsl.service.tasks import first_of, stopped
 from hfedsl.study.fitting import small_head_for
-from hfedsl.study.folders import require_unused
 from hfedsl.study.progress import Progress, silent
 from hfedsl.study.reference import Reference, gate_for
 from hfedsl.study.run_folder import RunFolder, RunRecord
 from hfedsl.study.splits import parts_of
 from hfedsl.study.starting import initial_parameters
 from hfedsl.study.tailoring import tailored
+from hfedsl.toolchain.programs import require
 
 LOOPBACK = f"127.0.0.1:{DEFAULT_PORT}"
 PACE = {"first", "deadline_s", "reply_s"}  # keys of `schedule` that no gateway reads
@@ -53,8 +54,7 @@ def run_coordinator(
     last model until `stop` is set. With `finish` it plays no more rounds.
     """
     out = Path(out)
-    if seed < 0:
-        raise HfedslError(f"--seed must not be negative, and it is {seed}")
+    require_seed(seed)
     if listen and nats:
         raise HfedslError("--listen is for the coordinator's own broker, so not with --nats")
     if not RunFolder.holds_run(out):
@@ -145,7 +145,7 @@ def _broker_of(listen: str | None, nats: Sequence[str]) -> tuple[list[str], str 
     """Its addresses for gateways, and where it is to listen if it is the study's own."""
     if nats:
         return [url_of(*place_of(url)) for url in nats], None
-    broker.program()
+    require("nats-server")
     host, port = place_of(listen or LOOPBACK)
     port = broker.free_port(host, port)
     return [url_of(socket.gethostname() if _is_any(host) else host, port)], url_of(host, port)

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hfedsl.data import load
+from hfedsl.data.files import some_of
 from hfedsl.errors import HfedslError
 from hfedsl.link.lockstep import Procedure
-from hfedsl.link.wearable import SAMPLES_PER_REPLAY, Wearable
+from hfedsl.link.wearable import Wearable
 from hfedsl.model.recipe import Recipe
 from hfedsl.study.bench import replay_of
 from hfedsl.study.roles import assign_roles
@@ -36,10 +37,9 @@ def feeds_for(
     if len(wearers) == len(feeds) == 1:
         return list(feeds.values())
     if missing := [wearer for wearer in wearers if wearer not in feeds]:
-        names = ", ".join(list(feeds)[:5]) + (" and more" if len(feeds) > 5 else "")
         raise HfedslError(
             f"{dataset.name} has no {'training ' if split else ''}wearer {missing[0]!r}; enroll "
-            f"under its names ({names}), or give the data of one wearer"
+            f"under its names ({some_of(list(feeds), 5)}), or give the data of one wearer"
         )
     return [feeds[wearer] for wearer in wearers]
 
@@ -65,8 +65,6 @@ class Playback:
             self._rate_hz = part.recording.rate_hz
         samples = self._replay.samples
         due = min(len(samples), int((time.time() - self.started_unix_s) * self._rate_hz))
-        at_once = SAMPLES_PER_REPLAY // max(1, samples[:1].size)
-        for start in range(self._played, due, at_once):
-            end = min(due, start + at_once)
-            yield from wearable.feed(samples[start:end], last=end == len(samples))
+        if due > self._played:
+            yield from wearable.feed(samples[self._played : due], last=due == len(samples))
         self._played = max(self._played, due) if due < len(samples) else None

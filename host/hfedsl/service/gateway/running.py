@@ -4,10 +4,10 @@ import asyncio
 import threading
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
-from hfedsl.errors import HfedslError
+from hfedsl.errors import HfedslError, require_choice
 from hfedsl.gateway.head import HeadTrainer
 from hfedsl.gateway.page import serve_page
 from hfedsl.link.transport import Transport
@@ -22,7 +22,6 @@ from hfedsl.service.gateway.state import Home
 from hfedsl.service.gateway.uplink import Uplink
 from hfedsl.service.tasks import allow_many_connections, first_of, stopped
 from hfedsl.study.bench import PEAKS, seeded_bytes, seeded_entropy
-from hfedsl.study.evaluation import require_choice
 from hfedsl.study.splits import SPLITS
 
 LEAVE_PATIENCE_S = 20.0
@@ -106,9 +105,8 @@ def withdraw_at_home(
             log.warning("this credential has met no wearable, so none is erased; see --wearable")
         home.erase_state()
         if source and source not in SIMULATED:
-            device = Device(source)
-            await wipe(device, home)
-            device.close()
+            with closing(Device(source)) as device:
+                await wipe(device, home)
         with home.changing() as state:
             state.wearable = ""
         try:

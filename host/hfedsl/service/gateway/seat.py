@@ -80,9 +80,15 @@ class Seat:
                 await self.uplink.connection.flush()
                 return "finished"
             if not self.uplink.orders:
-                await news_or_timeout(self.uplink.news, POLL_EVERY_S)
+                await news_or_timeout(self.uplink.news, self._idle_s())
         await self._withdraw()
         return "withdrawn"
+
+    def _idle_s(self) -> float:
+        """With nothing to watch or to wait for, only the heartbeat wakes it."""
+        if self.care.is_watching or self.trainee is None or not self.uplink.connection.is_up:
+            return POLL_EVERY_S
+        return self._reported_s + wire.HEARTBEAT_S - time.monotonic()
 
     async def _work(self) -> None:
         order, now_s = self.uplink.next_order(), time.monotonic()

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import Field
 
 from hfedsl.errors import HfedslError
+from hfedsl.folders import locked
 from hfedsl.gateway.page import Released, ShownAlert
 from hfedsl.service.credential import Credential, Key
 from hfedsl.service.stored import Stored
@@ -48,11 +48,7 @@ class Home:
 
     @contextmanager
     def occupied(self) -> Iterator["Home"]:
-        try:
-            lock = FileLock(self._lock_path, blocking=False).acquire()
-        except Timeout as error:
-            raise HfedslError(f"a gateway is using {self.path} already; stop it first") from error
-        with lock:
+        with locked(self._lock_path, f"a gateway is using {self.path} already; stop it first"):
             if self._state_path.exists():
                 self.state = State.read(self._state_path)
             if self.state.study_key != self.credential.study_key:
