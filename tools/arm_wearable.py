@@ -14,20 +14,24 @@ from numpy.typing import NDArray
 from arm_build import FIRMWARE, build_on_shipped_code, load
 from hfedsl.link.provisioning import link_key_of, provisioning_record
 from hfedsl.study.bench import seeded_entropy
-from m4cycles import RunError
+from m4cycles import RAM_END, RunError
 
 # The members of Outside, in firmware/bench/wearable_bench.cpp.
 OUTSIDE, OUTSIDE_BYTES = 0x30000000, 0x100000
-PROVISIONING, ENTROPY, INPUT, SENT = (OUTSIDE + offset for offset in (12, 256, 0x500, 0x4500))
+PROVISIONING, ENTROPY, FRAME, SENT, SAMPLES = (
+    OUTSIDE + offset for offset in (16, 256, 0x500, 0x2500, 0x4500)
+)
+REGIONS = ("plan", "work", "scratch")
+STACK_BYTES, PAINT = 0x3000, b"\xa5"
 WAKE_S = 0.2  # the board takes in its samples this often
 
 # A cycle counts under the innermost of these functions that it lies in. Patterns match C++ names
 # as the linker has them.
 CAUSES = {
     "link cipher": r"7Session4(seal|open)",
-    "framing": r"11FrameReader4next|13wrap_in_place|8Endpoint4send|^cbor_(de|en)code_re",
-    "load": r"7Learner(4load|5amend)",
-    "windows": r"7Sampler4draw|11WindowStore4read",
+    "framing": r"11FrameReader4next|13wrap_in_place|^cbor_(de|en)code_re",
+    "load": r"7Learner(4load|5amend|5begin)",
+    "windows": r"7Sampler4draw|11WindowStore12read_at_once",
     "augmentation": r"12Augmentation5apply",
     "forward": r"7Network7forward",
     "cut noise": r"7Learner7release",
@@ -39,6 +43,7 @@ CAUSES = {
     "filter": r"(8FrontEnd|9Resampler)4push",
     "detector": r"8Detector4next",
     "features": r"8Windower4push",
+    "model from flash": r"10Classifier(6stream|7move_in)",
     "storage": r"11WindowStore5admit|6Ledger6record",
     "alerts": r"8Episodes8add_beat",
 }
@@ -48,12 +53,11 @@ CAUSES = {
 class Count:
     causes: Counter[str] = field(default_factory=Counter)
     functions: Counter[str] = field(default_factory=Counter)
-    stack_bytes: int = 0
 
 
 @cache
 def _program() -> bytes:
-    entries = ["bench_start", "bench_receive", "bench_sense"]
+    entries = ["bench_start", "bench_receive", "bench_queue", "bench_sense"]
     return build_on_shipped_code(FIRMWARE / "bench/wearable_bench.cpp", entries)
 
 
@@ -78,6 +82,7 @@ class ArmTransport:
         machine.cpu.mem_write(PROVISIONING, record)
         machine.cpu.mem_write(ENTROPY, seeded_entropy(seed, 0))
         self._run("bench_start", OUTSIDE, round(1000 * sensor_rate_hz))
+        machine.cpu.mem_write(RAM_END - STACK_BYTES, PAINT * STACK_BYTES)
 
     @contextmanager
     def counting(self) -> Iterator[Count]:
@@ -86,7 +91,7 @@ class ArmTransport:
         self._count = None
 
     def write(self, data: bytes) -> None:
-        self._machine.cpu.mem_write(INPUT, data)
+        self._machine.cpu.mem_write(FRAME, data)
         self._run("bench_receive", len(data))
         self._answer += self._machine.cpu.mem_read(SENT, self._sizes()[0])
 
@@ -97,20 +102,25 @@ class ArmTransport:
     def close(self) -> None:
         pass
 
+    def queue(self, frames: NDArray[np.int16], burst_s: float) -> None:
+        """Its sensor gives it a burst of these frames each time that it looks."""
+        burst = frames[: round(burst_s * self._rate_hz)]
+        self._machine.cpu.mem_write(SAMPLES, frames.tobytes())
+        self._run("bench_queue", frames.nbytes, burst.nbytes, round(1000 * burst_s))
+
     def sense(self, frames: NDArray[np.int16]) -> None:
         """Gives its own sensor these frames, and lets their time pass."""
-        step = round(WAKE_S * self._rate_hz)
-        for start in range(0, len(frames), step):
-            part = frames[start : start + step]
-            self._machine.cpu.mem_write(INPUT, part.tobytes())
-            self._run("bench_sense", part.nbytes, round(1000 * len(part) / self._rate_hz))
+        self.queue(frames, WAKE_S)
+        self._run("bench_sense")
 
-    def borrowed_bytes(self) -> dict[str, int]:
-        """What the core has asked of the port's two blocks."""
-        return dict(zip(("workspace", "classifier"), self._sizes()[1:], strict=True))
+    def most_bytes(self) -> dict[str, int]:
+        """Since its start: the core's regions when their sum was largest, and the deepest stack."""
+        stack = self._machine.cpu.mem_read(RAM_END - STACK_BYTES, STACK_BYTES)
+        regions = dict(zip(REGIONS, self._sizes()[1:], strict=True))
+        return regions | {"stack": len(stack.lstrip(PAINT))}
 
     def _sizes(self) -> tuple[int, ...]:
-        return struct.unpack("<3I", self._machine.cpu.mem_read(OUTSIDE, 12))
+        return struct.unpack("<4I", self._machine.cpu.mem_read(OUTSIDE, 16))
 
     def _run(self, entry: str, *arguments: int) -> None:
         address = self._machine.find(entry)
@@ -120,4 +130,3 @@ class ArmTransport:
         result = self._machine.call(address, *arguments)
         self._count.causes.update(result["causes"])
         self._count.functions.update(result["profile"])
-        self._count.stack_bytes = max(self._count.stack_bytes, result["stack_bytes"])

@@ -25,7 +25,7 @@ from measured_models import (
     recipe_tables,
     seeded_table,
 )
-from wearable_profile import count_sensing, ram_of
+from wearable_profile import ram_of
 
 # Forward passes under the same cycle model, at CMSIS-NN's commit 99f736a. Stated, not rerun here.
 CMSIS_NN_CYCLES = {"A": 750_000, "B": 632_000, "C": 827_000}
@@ -180,8 +180,7 @@ def main() -> None:
             }
             for models in (named_tables(), recipe_tables(), drawn)
         )
-        bench = CountedRound(CASES["ecg"])
-        ram = ram_of(bench, bench.compare()[1], count_sensing(bench)[1])
+        ram = ram_of(CountedRound(CASES["ecg"]))
     except (BuildError, RunError, HfedslError) as error:
         sys.exit(f"bench kernels: {error}")
     for name, cycles in CMSIS_NN_CYCLES.items():

@@ -47,8 +47,11 @@ def measure(name: str, *, profile: bool) -> dict[str, Any]:
         print_causes(f"{name}, a second worn", sensing["cycles_by_cause"], {})
         if profile:
             print_functions(worn)
-        result |= {"sensing": sensing} | ram_of(bench, training, worn)
+        result |= {"sensing": sensing} | ram_of(bench)
         print(f"RAM: {result['ram_bytes']:,} bytes, {result['ram_bytes_by_part']}")
+        with bench.open_round():
+            result["sensing_in_a_round"] = in_round = count_sensing(bench)[0]
+        print_causes(f"{name}, a second worn in a round", in_round["cycles_by_cause"], {})
     return result
 
 

@@ -1,10 +1,13 @@
 """A round on the Arm code beside the same round of a dry run, as the energy model sees it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from arm_wearable import ArmTransport, Count
 from hfedsl.data import AnyRecording, load
+from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
@@ -74,7 +77,7 @@ class CountedRound:
         self.real = federate(replace(dry, bench=Bench([self.wearable], SEED)), split=case.split)
         self._dry, self._rounds = federate(dry, split=case.split), 0
         for _ in range(EARLIER_ROUNDS):
-            self._play()
+            self.play()
 
     def compare(self) -> tuple[dict[str, Any], Count]:
         """Plays the next round."""
@@ -83,7 +86,7 @@ class CountedRound:
         link = self.wearable.channel
         bytes_before = link.bytes_sent + link.bytes_received
         with self.transport.counting() as count:
-            self._play()
+            self.play()
         cycles, sent = count.causes.total(), link.bytes_sent + link.bytes_received - bytes_before
         counts = meter.take(list(range(len(gateways))))[0]
         modelled = {name: round(counts @ price) for name, price in usage.prices.cycles.items()}
@@ -100,10 +103,21 @@ class CountedRound:
             "modelled_cycles_by_cause": modelled,
         }, count
 
-    def _play(self) -> None:
+    def play(self) -> None:
         self._rounds += 1
         for federation in (self.real, self._dry):
             federation.play_round(self._rounds)
         real, dry = (each.models()[SHARED_MODEL] for each in (self.real, self._dry))
         if real.tobytes() != dry.tobytes():
             raise RunError(f"round {self._rounds} differs between the Arm code and a dry run")
+
+    @contextmanager
+    def open_round(self) -> Iterator[None]:
+        """One that the Arm code alone begins, and that takes no step. None can be played after."""
+        table = self.architecture.wearable
+        weights = table.quantize(self.real.models()[SHARED_MODEL][: table.parameter_count])
+        self._rounds += 1
+        run(self.wearable.load(weights))
+        run(self.wearable.begin(self._rounds))
+        yield
+        run(self.wearable.load(weights))

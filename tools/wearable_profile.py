@@ -2,7 +2,9 @@
 
 from typing import Any
 
+import numpy as np
 from elftools.elf.elffile import ELFFile
+from numpy.typing import NDArray
 
 from arm_build import CHECKOUT
 from arm_wearable import Count
@@ -16,16 +18,21 @@ from hfedsl.study.method import SHARED_MODEL
 from m4cycles import RunError
 
 SETTLING_S, COUNTED_S = 20, 10
+WORN_ROUND_S, LEAST_WINDOWS = 60, 16
 SHIPPED = CHECKOUT / ".pio/build/nrf52840_dk/firmware.elf"
 
 
-def count_sensing(bench: CountedRound) -> tuple[dict[str, Any], Count]:
-    """Installs the model and wears the first recording. Every window is classified and stored."""
-    wearable, recording = bench.wearable, bench.recording
+def _put_on(bench: CountedRound) -> NDArray[np.int16]:
+    """Installs the model and starts the sensor. Gives the first recording's samples."""
     parameters = bench.real.models()[SHARED_MODEL]
-    run(wearable.install(image_of(bench.recipe, bench.architecture.whole, parameters)))
-    run(start_wearing(wearable, bench.recipe, now_s=0))
-    samples = samples_of(recording)
+    run(bench.wearable.install(image_of(bench.recipe, bench.architecture.whole, parameters)))
+    run(start_wearing(bench.wearable, bench.recipe, now_s=0))
+    return samples_of(bench.recording)
+
+
+def count_sensing(bench: CountedRound) -> tuple[dict[str, Any], Count]:
+    """Every window is classified and stored."""
+    wearable, recording, samples = bench.wearable, bench.recording, _put_on(bench)
     start, end = (round(s * recording.rate_hz) for s in (SETTLING_S, SETTLING_S + COUNTED_S))
     bench.transport.sense(samples[:start])
     before = run(wearable.poll()).windows
@@ -41,8 +48,22 @@ def count_sensing(bench: CountedRound) -> tuple[dict[str, Any], Count]:
     }, count
 
 
-def ram_of(bench: CountedRound, *counts: Count) -> dict[str, Any]:
-    """The shipped image's variables, with the part of its two blocks and its stack that is used."""
+def ram_of(bench: CountedRound) -> dict[str, Any]:
+    """The shipped image's variables, and the most that it has used of its regions and its stack.
+
+    It first plays a round while worn, with a second of signal before each window of the batch.
+    So windows are classified and stored, and a page is erased, deep inside the round's calls.
+    Within another round it installs a model and labels its latest windows.
+    """
+    samples = _put_on(bench)[: round(WORN_ROUND_S * bench.recording.rate_hz)]
+    before = run(bench.wearable.poll()).windows
+    bench.transport.queue(samples, 1)
+    bench.play()
+    if run(bench.wearable.poll()).windows - before < LEAST_WINDOWS:
+        raise RunError("the worn wearable found too few windows during its round")
+    with bench.open_round():
+        _put_on(bench)
+        run(bench.wearable.label(0, 0, WORN_ROUND_S))
     with SHIPPED.open("rb") as file:
         elf: Any = ELFFile(file)
         data, bss, stack = (
@@ -53,9 +74,7 @@ def ram_of(bench: CountedRound, *counts: Count) -> dict[str, Any]:
     used = {
         "core": state,
         "drivers": data + bss - state - core.WORKSPACE_BYTES - core.CLASSIFIER_BYTES,
-        **bench.transport.borrowed_bytes(),
-        # Samples are taken in between the windows of a batch, so the two stacks may add up.
-        "stack": sum(count.stack_bytes for count in counts),
+        **bench.transport.most_bytes(),
     }
     return {
         "ram_bytes": sum(used.values()),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/span.h"
 
 namespace hfedsl {
@@ -17,7 +19,16 @@ class Arena {
     return piece;
   }
 
-  size_t used() const { return static_cast<size_t>(used_); }
+  // While it only counts, it gives the original.
+  template <typename T>
+  Span<const T> copy(Span<const T> original) {
+    T* piece = take<T>(original.size);
+    if (piece == nullptr) return original;
+    std::copy(original.begin(), original.end(), piece);
+    return {piece, original.size};
+  }
+
+  size_t used() const { return used_; }
 
  private:
   uint8_t* block_;

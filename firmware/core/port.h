@@ -11,7 +11,7 @@ using Nonce = std::array<uint8_t, 12>;
 constexpr size_t kTagBytes = 16;
 
 // The board's limits. Dry runs keep them, so what fits in a dry run fits on a board.
-constexpr size_t kWorkspaceBytes = 124 * 1024;
+constexpr size_t kWorkspaceBytes = 124 * 1024;  // to train
 constexpr size_t kClassifierBytes = 28 * 1024;  // for the model in use, and its working memory
 constexpr size_t kPageBytes = 4096;
 constexpr size_t kStorePages = 146;
@@ -22,7 +22,14 @@ constexpr size_t kModelSlots = 3;
 constexpr size_t kModelSlotPages = 6;
 constexpr size_t kFlashPages =
     kStorePages + kLedgerPages + kAlertPages + kRecordPages + kModelSlots * kModelSlotPages;
-constexpr size_t kMaxSendBytes = 256;
+
+// The memory whose size follows the recipe. All three together never take more than
+// kWorkspaceBytes + kClassifierBytes.
+enum class Region : uint8_t {
+  kPlan,     // the layers and weights received, or a private copy that is being tuned
+  kWork,     // an open round's; between rounds, the classifier's
+  kScratch,  // for one window's pass, whoever runs it
+};
 
 // Cryptographic primitives, each taken from a library by the port.
 class Crypto {
@@ -67,11 +74,10 @@ class Port {
   virtual void entropy(MutableBytes out) = 0;
   // The provisioning record (privacy/provisioning.h), or whatever stands in its page.
   virtual Bytes provisioning() const = 0;
-  // At most kWorkspaceBytes, 8-byte aligned, valid until the next call.
-  virtual uint8_t* workspace(size_t bytes) = 0;
-  // Likewise, but apart from the workspace. Null if the port has less than `bytes`.
-  virtual uint8_t* classifier_memory(size_t bytes) = 0;
-  // Part of a frame, at most kMaxSendBytes, for the peer whose frame came last.
+  // 8-byte aligned, with any content, and valid until the next call for that region. A call for
+  // kWork also ends kScratch.
+  virtual uint8_t* memory(Region region, size_t bytes) = 0;
+  // A frame that lies in RAM, for the peer whose packet came last.
   virtual void send(Bytes bytes) = 0;
 
  protected:

@@ -9,7 +9,7 @@ using protocol::outcome;
 using protocol::string_of;
 using protocol::view;
 
-constexpr size_t kMaxMarks = 256;  // in one replay, so that their classes fit one reply
+constexpr size_t kMaxMarks = 64;  // in one replay, so that their classes fit one reply
 constexpr uint8_t kNoClass = 255;
 constexpr uint32_t kMillisecondsPerTick = 1000 / signal::kRateHz;
 constexpr uint32_t kStaleAfterMs = 10'000;
@@ -27,9 +27,10 @@ struct ReportedBeat {
   uint16_t rate_bpm;
 };
 
-// A replay's samples last at most 41 s, which hold fewer detections than this.
+// A frame's samples last at most 12 s, which hold fewer detections than this.
 static_assert((kMaxMarks + signal::Segmenter::kMaxWaiting + 2) * sizeof(ReportedBeat) <=
               protocol::kMaxDataBytes);
+static_assert(store::AlertLog::kCapacity * sizeof(alerts::Alert) <= protocol::kMaxDataBytes);
 
 }  // namespace
 
@@ -138,6 +139,7 @@ reply Sensor::on_replay(const replay& message) {
   push_until(sample_count);
   store_.let_time_pass(static_cast<float>(sample_count) * windower_.sample_seconds());
   if (message.last) stop();
+  if (outbox_bytes_ > outbox_.size) return outcome(Refusal::kMalformed);
   reply response{};
   response.Union_choice = reply::reply_union_beats_m_c;
   response.beats_m = {string_of(outbox_.sub(0, outbox_bytes_))};
@@ -209,9 +211,9 @@ void Sensor::take(const signal::Peak& peak, Bytes window) {
     return;
   }
   const ReportedBeat beat{peak.time, peak.mark.number, predicted, trusted, episodes_.rate_bpm()};
-  if (outbox_bytes_ + sizeof(beat) > outbox_.size) return;
-  std::memcpy(outbox_.data + outbox_bytes_, &beat, sizeof(beat));
   outbox_bytes_ += sizeof(beat);
+  if (outbox_bytes_ <= outbox_.size)
+    std::memcpy(&outbox_[outbox_bytes_ - sizeof(beat)], &beat, sizeof(beat));
 }
 
 }  // namespace hfedsl

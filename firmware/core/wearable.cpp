@@ -1,6 +1,5 @@
 #include "core/wearable.h"
 
-#include "core/protocol/plan_reader.h"
 #include "core/protocol/replies.h"
 
 namespace hfedsl {
@@ -44,8 +43,8 @@ Wearable::Wearable(Port& port, live::Sensors& sensors)
       endpoint_(port, *this),
       records_(vault_),
       diary_(records_, store_, sampler_),
-      sensor_(vault_, store_, sampler_, classifier_, diary_, outbox_),
-      acquisition_(sensors, records_, diary_, sensor_, outbox_) {
+      sensor_(vault_, store_, sampler_, classifier_, diary_, endpoint_.outbox()),
+      acquisition_(sensors, records_, diary_, sensor_, endpoint_.outbox()) {
   store_.before_read(&acquisition_);
 }
 
@@ -54,6 +53,7 @@ void Wearable::work() {
   if (learner_.in_step() && acquisition_.is_worn() &&
       sensors_.uptime_ms() - last_step_ms_ > kLongestStepMs)
     learner_.forget();
+  classifier_.make_way(learner_.in_round());
   store_.hold(learner_.in_step());
   acquisition_.run();
 }
@@ -187,131 +187,6 @@ Refusal Wearable::on_deposit(const deposit& message) {
     store_.append({rows[start]}, rows.sub(start + 1, message.window_bytes), sampler_.epoch());
   }
   return Refusal::kNone;
-}
-
-reply Wearable::on_plan(const plan& message) {
-  training::Plan asked;
-  if (!protocol::read_plan(message, asked)) return outcome(Refusal::kMalformed);
-  const bool meets_floor = asked.masks && provisioning_.floor.admits(asked.privacy);
-  if (!meets_floor && !provisioning_.is_bench()) {
-    return outcome(Refusal::kBelowFloor);
-  }
-  personalizer_.stop();
-  size_t needed_bytes = 0;
-  const Refusal refusal = learner_.adopt(asked, needed_bytes);
-  return outcome(refusal, needed_bytes);
-}
-
-Refusal Wearable::on_begin(const begin& message) {
-  if (message.round <= ledger_.latest().round) return Refusal::kStaleRound;
-  if (message.epoch > INT32_MAX) return Refusal::kMalformed;  // epochs must never wrap around
-  const Refusal refusal = learner_.begin(message.round);
-  if (refusal != Refusal::kNone) return refusal;
-  ledger_.record({message.round, ledger_.latest().epoch});
-  sampler_.skip_to(message.epoch, message.drawn);
-  return Refusal::kNone;
-}
-
-reply Wearable::on_forward() {
-  last_step_ms_ = sensors_.uptime_ms();
-  training::Learner::Release released;
-  const Refusal refusal = learner_.release(outbox_, released);
-  if (refusal != Refusal::kNone) return outcome(refusal);
-  reply message{};
-  message.Union_choice = reply::reply_union_cuts_m_c;
-  message.cuts_m = {static_cast<uint32_t>(released.remaining),
-                    string_of({outbox_.data(), released.count}),
-                    string_of({outbox_.data() + released.count, released.count * released.width})};
-  return message;
-}
-
-reply Wearable::on_train() {
-  const Refusal refusal = learner_.train();
-  if (refusal != Refusal::kNone) return outcome(refusal);
-  reply message{};
-  message.Union_choice = reply::reply_union_trained_m_c;
-  message.trained_m = {static_cast<uint32_t>(learner_.batch().size)};
-  return message;
-}
-
-reply Wearable::on_finish(const finish& message) {
-  const training::Plan& asked = learner_.plan();
-  // A session lies between this round and the next, so the ledger keeps it from coming again.
-  if (message.session < ledger_.latest().round) return outcome(Refusal::kStaleRound);
-  Refusal refusal = Refusal::kNone;
-  if (asked.masks) refusal = masker_.check(message.session, message.group, asked.privacy.min_group);
-  if (refusal == Refusal::kNone)
-    refusal = learner_.finish(static_cast<float>(message.weight), message.group);
-  if (refusal != Refusal::kNone) return outcome(refusal);
-  ledger_.record({message.session, ledger_.latest().epoch});
-  privacy::Update& update = *learner_.update();
-  if (asked.masks) masker_.mask(message.session, message.group, asked.privacy.min_group, update);
-  return protocol::chunk_of(bytes_of(update.tally));
-}
-
-Refusal Wearable::on_trust(const trust& message) {
-  if (!provisioning_.is_bench()) return Refusal::kNotBench;
-  masker_.start(identity_under(element<Key>(view(message.authority), 0)));
-  return Refusal::kNone;
-}
-
-reply Wearable::on_reveal(const reveal& message) {
-  privacy::Masker::Seeds seeds{};
-  size_t count = 0;
-  const Refusal refusal = masker_.reveal(message.session, message.remaining, seeds, count);
-  if (refusal != Refusal::kNone) return outcome(refusal);
-  std::memcpy(outbox_.data(), seeds.data(), sizeof(seeds));
-  return protocol::chunk_of({outbox_.data(), count * sizeof(Key)});
-}
-
-reply Wearable::on_fetch(const fetch& message) {
-  if (learner_.update() == nullptr) return outcome(Refusal::kOutOfOrder);
-  const Bytes values = learner_.update()->values;
-  if (message.offset > values.size) return outcome(Refusal::kMalformed);
-  const size_t size = std::min<size_t>(protocol::kMaxDataBytes, values.size - message.offset);
-  return protocol::chunk_of(values.sub(message.offset, size));
-}
-
-reply Wearable::on_install(const install& message) {
-  personalizer_.stop();
-  size_t needed_bytes = 0;
-  const Refusal refusal =
-      classifier_.install(message.image_bytes, message.offset, view(message.data), needed_bytes);
-  return outcome(refusal, needed_bytes);
-}
-
-reply Wearable::on_personalize(const personalize& message) {
-  using Settings = training::Personalizer::Settings;
-  if (message.settings.len != sizeof(Settings)) return outcome(Refusal::kMalformed);
-  learner_.forget();  // or its messages could reach the private copy in the workspace
-  size_t needed_bytes = 0;
-  const Refusal refusal =
-      personalizer_.start(element<Settings>(view(message.settings), 0), needed_bytes);
-  return outcome(refusal, needed_bytes);
-}
-
-reply Wearable::on_conclude() {
-  training::Personalizer::Verdict found;
-  const Refusal refusal = personalizer_.conclude(found);
-  if (refusal != Refusal::kNone) return outcome(refusal);
-  reply message{};
-  message.Union_choice = reply::reply_union_verdict_m_c;
-  message.verdict_m = {found.kept, found.held_back, found.frozen_layers};
-  return message;
-}
-
-void Wearable::discard(store::Owner owner) {
-  personalizer_.stop();
-  models_.discard(owner);
-  classifier_.choose();
-}
-
-reply Wearable::on_list() const {
-  reply message{};
-  message.Union_choice = reply::reply_union_models_m_c;
-  message.models_m = {classifier_.ready(), models_.size(store::Owner::kPrivate) > 0,
-                      classifier_.is_private()};
-  return message;
 }
 
 }  // namespace hfedsl

@@ -14,9 +14,7 @@ class Wearable final : private protocol::Handler {
   // Both outlive the wearable.
   explicit Wearable(Port& port, live::Sensors& sensors = live::Sensors::none());
 
-  // Takes any bytes from the gateway, and answers each whole request through Port::send.
-  // True if a frame among them proved the link key.
-  bool receive(Bytes bytes) { return endpoint_.receive(bytes); }
+  // Takes the packets from the gateway, and answers them through Port::send.
   protocol::Endpoint& endpoint() { return endpoint_; }
   // Takes in what the sensors hold. Call it whenever the board wakes.
   void work();
@@ -67,7 +65,6 @@ class Wearable final : private protocol::Handler {
   training::Personalizer personalizer_;
   privacy::Masker masker_;
   protocol::Endpoint endpoint_;
-  std::array<uint8_t, protocol::kMaxDataBytes> outbox_{};  // a reply's byte strings
   store::RecordStore records_;
   live::Diary diary_;
   Sensor sensor_;

@@ -43,7 +43,7 @@ reply Wearable::on_self_test() {
   };
   // No secret goes in, and nothing but the time comes out.
   const Key key{9};
-  const MutableBytes noise(outbox_.data(), store::kMaxWindowBytes);
+  const MutableBytes noise = endpoint_.outbox().sub(0, store::kMaxWindowBytes);
   reply message{};
   message.Union_choice = reply::reply_union_checks_m_c;
   message.checks_m.flash_works = acquisition_.flash_works();

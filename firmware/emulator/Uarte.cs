@@ -89,8 +89,8 @@ namespace Antmicro.Renode.Peripherals.Hfedsl
         private int rxLeft;
         private bool isWaiting;
 
-        // Two blocks and most of a frame can be in the firmware's ring at once.
-        private const int BlockBytes = 1536;
+        // A few blocks can be in the firmware's ring at once.
+        private const int BlockBytes = 256;
         private const uint Enabled = 8, EndRxStartRx = 1 << 5;
         private const long TasksStartRx = 0x000, TasksStartTx = 0x008, EventsRxdRdy = 0x108,
             EventsEndTx = 0x120, Shorts = 0x200, Enable = 0x500, RxdPtr = 0x534, RxdMaxCnt = 0x538,

@@ -11,10 +11,12 @@ from hfedsl.gateway.personalizing import personalize, settings_for
 from hfedsl.gateway.plans import plan_for
 from hfedsl.link.lockstep import run
 from hfedsl.link.provisioning import provisioning_record
+from hfedsl.link.requests import Request
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
+from hfedsl.native import core
 from hfedsl.study.bench import virtual_transport
 
 BEATS = rhythm(("N", 40, 0.8))
@@ -68,11 +70,11 @@ def test_classifying_in_the_middle_of_a_step_disturbs_neither():
 
 def test_a_reset_at_any_message_of_an_install_leaves_the_old_model():
     rig, image = wearer_of_class(N, model="S"), constant_model("V")
-    for messages in range(1, -(-len(image) // 4096)):
-        install, reply = rig.wearable.install(image), None
-        for _ in range(messages):
-            worker, job = install.send(reply)
-            (reply,) = worker([job])
+    step = core.MAX_DATA_BYTES
+    for end in range(step, len(image), step):
+        for at in range(0, end, step):
+            request = int(Request.INSTALL), len(image), at, image[at : at + step]
+            assert run(rig.wearable.channel.ask(request)) == [0]
         assert classes_given(rig.wearable) == {S}
         rig.transport.board.reset()
         assert classes_given(rig.wearable) == {S}

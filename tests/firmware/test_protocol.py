@@ -11,7 +11,7 @@ from hfedsl.native import core
 
 LONG_RUNS = st.lists(st.sampled_from([0, 1, 249, 250, 253, 254, 255, 508]), min_size=1, max_size=7)
 PACKETS = st.binary(min_size=1, max_size=600) | LONG_RUNS.map(
-    lambda runs: b"\0".join(b"\7" * run for run in runs) + b"\1"
+    lambda runs: b"\0".join(b"\7" * run for run in runs)[: core.MAX_DATA_BYTES] + b"\1"
 )
 
 

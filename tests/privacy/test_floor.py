@@ -90,7 +90,7 @@ def test_no_series_of_messages_gets_signal_or_a_plain_update():
         )
         yield Request.PLAN, *asked
         yield from (
-            (Request.WEIGHTS, at, weights[at:][:4096]) for at in range(0, len(weights), 4096)
+            (Request.WEIGHTS, at, weights[at:][:1024]) for at in range(0, len(weights), 1024)
         )
         yield Request.BEGIN, number, 0, 0
         yield (chance.choice([Request.FORWARD, Request.FORWARD, Request.TRAIN]),)

@@ -30,8 +30,10 @@ def test_no_causes_error_hides_behind_anothers(counted):
         assert abs(cycles - result["cycles_by_cause"][cause]) < 0.04 * result["cycles"], cause
 
 
-def test_a_worn_wearable_spends_the_modelled_cycles_and_its_ram_does_not_grow(counted):
-    bench, _, training = counted
-    sensing, worn = count_sensing(bench)
+def test_a_worn_wearable_spends_the_modelled_cycles(counted):
+    sensing, _ = count_sensing(counted[0])
     assert sensing["cycles_per_second"] == pytest.approx(SENSING_PER_SECOND["ecg"], rel=0.2)
-    assert ram_of(bench, training, worn)["ram_bytes"] < 141_000
+
+
+def test_a_wearable_that_trains_while_it_is_worn_uses_at_most_62_kb_of_ram(counted):
+    assert ram_of(counted[0])["ram_bytes"] <= 62_000

@@ -177,6 +177,7 @@ def _round_steps(number: int) -> Iterator[Step]:
     )
     yield Step("begin", lambda w: w.begin(number), number)
     yield Step("forward", lambda w: w.forward())
+    yield from sensed(45, 49)  # so the classifier runs from flash
     yield Step("backward", lambda w: w.backward(scales, gradients))
     yield Step("finish", lambda w: w.finish(1, number + 1, 3, value_bytes), number + 1)
     yield Step("reveal", lambda w: w.reveal(number + 1, 3))

@@ -45,14 +45,17 @@ def damaged_replies() -> Attempt:
 
     def attempt(chance: Random) -> None:
         step = chance.choice(steps)
-        replies = [reply for _, reply in step.exchanges]
+        *before, replies = (
+            replies for _, replies in step.runs[: chance.randint(1, len(step.runs))]
+        )
         at = chance.randrange(len(replies))
         source = chance.choice([replies[at]] * 8 + [REFUSAL, chance.choice(steps).exchanges[0][1]])
+        damaged = [*replies[:at], mutant_of(source, chance), *replies[at + 1 :]]
         assert not isinstance(step.action, bytes)
         procedure = step.action(wearable)
         with suppress(StopIteration):
-            for reply in (None, *replies[:at], mutant_of(source, chance)):
-                procedure.send(reply)
+            for answers in (None, *before, damaged):
+                procedure.send(answers)
 
     return attempt
 

@@ -13,7 +13,11 @@ from hfedsl.link.wearable import Wearable
 class Heard(NamedTuple):
     name: str
     action: Callable[[Wearable], Procedure[Any]] | bytes
-    exchanges: list[tuple[bytes, bytes]]  # each request with its reply, in CBOR
+    runs: list[tuple[list[bytes], list[bytes]]]  # requests that go together, and replies, in CBOR
+
+    @property
+    def exchanges(self) -> list[tuple[bytes, bytes]]:
+        return [pair for run in self.runs for pair in zip(*run, strict=True)]
 
 
 @cache
@@ -25,10 +29,10 @@ def transcript() -> list[Heard]:
         if isinstance(step.action, bytes):
             line.sense(step.action)
             continue
-        procedure, reply = step.action(wearable), None
+        procedure, replies = step.action(wearable), None
         with suppress(StopIteration):
             while True:
-                worker, job = procedure.send(reply)
-                (reply,) = worker([job])
-                heard[-1].exchanges.append((job[1], reply))
+                worker, job = procedure.send(replies)
+                (replies,) = worker([job])
+                heard[-1].runs.append((job[1], replies))
     return heard

@@ -23,13 +23,12 @@ constexpr int32_t kEpisodeGap = 30 * kSecond;  // what recurs sooner is the same
 void Episodes::add_beat(int32_t time, Origin origin, bool trusted) {
   if (!trusted) return distrust();
   ++trusted_beats_;
-  while (held_count_ > 0 && held_.ago(held_count_ - 1).due == trusted_beats_)
-    sink_->raise(held_.ago(--held_count_).alert);
+  while (held_count_ > 0 && held_.ago(held_count_ - 1).due == trusted_beats_) raise_oldest();
   times_.push(time);
   if (const int32_t interval = time - times_.ago(1); interval >= kPause) {
     const int32_t milliseconds = std::min(interval, 65 * kSecond) * (1000 / kSecond);
     // Each pause is an episode of its own.
-    hold({times_.ago(1), Kind::kPause, static_cast<uint16_t>(milliseconds)});
+    hold(times_.ago(1), Kind::kPause, static_cast<uint16_t>(milliseconds));
   }
   for (Ectopy& ectopy : ectopies_) watch_run(ectopy, origin);
   unconfirmed_.push(origin);
@@ -40,16 +39,21 @@ void Episodes::add_beat(int32_t time, Origin origin, bool trusted) {
 }
 
 void Episodes::flush() {
-  while (held_count_ > 0) sink_->raise(held_.ago(--held_count_).alert);
+  while (held_count_ > 0) raise_oldest();
 }
 
-void Episodes::hold(const Alert& alert) {
-  held_.push({alert, trusted_beats_ + kConfirmingBeats});
+void Episodes::hold(int32_t time, Kind kind, uint16_t figure) {
+  held_.push({time, kind, figure, trusted_beats_ + kConfirmingBeats});
   ++held_count_;
 }
 
+void Episodes::raise_oldest() {
+  const Held& held = held_.ago(--held_count_);
+  sink_->raise({held.time, held.kind, held.figure});
+}
+
 void Episodes::distrust() {
-  while (held_count_ > 0) episode_end(held_.ago(--held_count_).alert.kind) = 0;
+  while (held_count_ > 0) episode_end(held_.ago(--held_count_).kind) = 0;
   times_ = {};
   unconfirmed_ = {};
   fast_since_ = slow_since_ = INT32_MAX;
@@ -69,7 +73,7 @@ void Episodes::watch_run(Ectopy& ectopy, Origin origin) {
   ectopy.in_a_row = origin == ectopy.origin ? ectopy.in_a_row + 1 : 0;
   const int32_t onset = times_.ago(kRunBeats - 1);
   if (ectopy.in_a_row >= kRunBeats && opens_episode(ectopy.run_kind, onset))
-    hold({onset, ectopy.run_kind, rate_bpm_over(kRunBeats - 1)});
+    hold(onset, ectopy.run_kind, rate_bpm_over(kRunBeats - 1));
 }
 
 // Until there are kBurdenBeats, those still to come count as normal.

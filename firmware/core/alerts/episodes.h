@@ -37,11 +37,14 @@ class Episodes {
   };
 
   struct Held {
-    Alert alert;
+    int32_t time;
+    Kind kind;
+    uint16_t figure;
     uint32_t due;  // in trusted beats
   };
 
-  void hold(const Alert& alert);
+  void hold(int32_t time, Kind kind, uint16_t figure);
+  void raise_oldest();
   void distrust();
   uint16_t rate_bpm_over(size_t intervals) const;
   void watch_run(Ectopy& ectopy, Origin origin);

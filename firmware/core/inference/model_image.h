@@ -23,8 +23,14 @@ struct ModelImage {
   Bytes description;  // all that comes before the weights
   Bytes weights;
 
-  // Configures `network`. False unless the word-aligned image is a model that it can run.
+  static constexpr size_t kRowsStart = sizeof(Interface) + sizeof(uint32_t);
+  static constexpr size_t kMaxDescriptionBytes = kRowsStart + nn::kMaxLayers * sizeof(nn::Layer);
+
+  // Configures `network`, which borrows the rows. False unless the word-aligned image is a model
+  // that it can run.
   bool read(Bytes image, nn::Network& network);
+  // The same from an image's start, which leaves its weights unchecked and out of view.
+  bool read_description(Bytes start, size_t image_bytes, nn::Network& network);
 };
 
 }  // namespace hfedsl::inference

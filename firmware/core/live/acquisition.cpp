@@ -22,7 +22,7 @@ bool same_bytes(const T& one, const T& other) {
 Acquisition::Acquisition(Sensors& sensors, store::RecordStore& records, Diary& diary,
                          Sensor& sensor, MutableBytes outbox)
     : sensors_(sensors), records_(records), diary_(diary), sensor_(sensor), outbox_(outbox) {
-  records_.load(kSettingsRecord, settings_);
+  records_.load(store::Record::kSettings, settings_);
 }
 
 void Acquisition::run() {
@@ -86,7 +86,7 @@ Refusal Acquisition::on_wear(const wear& message) {
   const Refusal refusal = sense(asked);
   if (refusal == Refusal::kNone) {
     settings_ = asked;
-    records_.save(kSettingsRecord, settings_);
+    records_.save(store::Record::kSettings, settings_);
   } else if (state_ == State::kStopped) {
     state_ = State::kResuming;  // with the settings that it had
   }
@@ -146,7 +146,7 @@ void Acquisition::rest() {
   stop();
   if (!is_worn()) return;
   settings_ = {};
-  records_.save(kSettingsRecord, settings_);
+  records_.save(store::Record::kSettings, settings_);
 }
 
 reply Acquisition::on_describe(Bytes model) const {
@@ -174,8 +174,8 @@ reply Acquisition::on_examine(bool with_waveform) const {
 bool Acquisition::flash_works() {
   Settings stored;
   stored.rate_millihz = ~settings_.rate_millihz;
-  return records_.save(kSettingsRecord, settings_) && records_.load(kSettingsRecord, stored) &&
-         same_bytes(stored, settings_);
+  records_.save(store::Record::kSettings, settings_);
+  return records_.load(store::Record::kSettings, stored) && same_bytes(stored, settings_);
 }
 
 }  // namespace hfedsl::live

@@ -11,8 +11,8 @@ uint32_t coarse(int64_t uptime_ms) { return static_cast<uint32_t>(uptime_ms >> 4
 
 Diary::Diary(store::RecordStore& records, store::WindowStore& store, const store::Sampler& sampler)
     : records_(records), store_(store), sampler_(sampler) {
-  records_.load(kClockRecord, clock_);
-  records_.load(kLabelsRecord, labels_);
+  records_.load(store::Record::kClock, clock_);
+  records_.load(store::Record::kLabels, labels_);
   ++clock_.boot;
 }
 
@@ -25,7 +25,7 @@ void Diary::set_time(int64_t uptime_ms, int64_t unix_ms) {
 bool Diary::add_label(const Range& range, uint8_t label, int64_t uptime_ms) {
   const int64_t now_ms = clock_.is_set() ? clock_.unix_ms_at(uptime_ms) : clock_.latest().unix_ms;
   if (!labels_.add(range, label, now_ms - kLongestDelayMs)) return false;
-  records_.save(kLabelsRecord, labels_);
+  records_.save(store::Record::kLabels, labels_);
   label_the_past(uptime_ms);
   return true;
 }
@@ -55,15 +55,11 @@ void Diary::label_the_past(int64_t uptime_ms) {
     Unlabelled& entry = past_[i % past_.size()];
     const Unlabelled window = entry;
     const uint8_t label = label_at(uptime_ms - 16 * int64_t{coarse(uptime_ms) - window.time});
-    const auto is_there = [&] {
-      return static_cast<uint16_t>(store_.page(window.id.page).sequence) == window.page_sequence;
-    };
-    if (window.time == 0 || label == store::kUnlabelled || !is_there()) continue;
+    if (window.time == 0 || label == store::kUnlabelled) continue;
     entry = {};
-    std::array<int8_t, store::kMaxWindowBytes> values;
-    store_.read(window.id, values.data());  // which lets new windows in first
-    if (is_there())
-      store_.admit({label}, bytes_of(values).sub(0, store_.window_bytes()), sampler_.epoch());
+    store_.run_chore();  // which lets new windows in
+    if (static_cast<uint16_t>(store_.page(window.id.page).sequence) == window.page_sequence)
+      store_.admit_copy(window.id, {label}, sampler_.epoch());
   }
 }
 

@@ -7,9 +7,6 @@
 
 namespace hfedsl::live {
 
-// The numbers of the records in flash.
-enum RecordId : uint8_t { kSettingsRecord, kClockRecord, kLabelsRecord };
-
 // What the gateway has told the wearable of time and labels. It outlives a reset.
 class Diary {
  public:
@@ -20,7 +17,7 @@ class Diary {
   // Only once the time has been set, in this start or an earlier one. False if there is no room.
   bool add_label(const Range& range, uint8_t label, int64_t uptime_ms);
   // Call before anything is stamped with the number of this start.
-  void claim_boot() { records_.save(kClockRecord, clock_); }
+  void claim_boot() { records_.save(store::Record::kClock, clock_); }
   // Forgets what is in RAM.
   void clear();
 

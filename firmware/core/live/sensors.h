@@ -21,7 +21,7 @@ constexpr size_t channels_of(Source source) {
 
 // A port keeps this much of the running source. The core reads before and after each request, and
 // between the windows of a batch; what it cannot interrupt is flash erasing and key agreement.
-constexpr uint32_t kRingSeconds = 4;
+constexpr uint32_t kRingSeconds = 3;
 
 // What a worn device has beside Port. The defaults are those of a board that has none of it.
 class Sensors {

@@ -41,6 +41,22 @@ struct Layer {
   size_t weight_bytes() const { return 8 * bias_count() + round_up(weight_count(), 4); }
 };
 
+// A table is sent and stored as these rows, whose members are each a word.
+static_assert(sizeof(Layer) == 14 * sizeof(uint32_t));
+
+// Borrows word-aligned rows. Nothing if they are cut short, or a kind or a flag is out of range.
+inline Span<const Layer> layers_in(Bytes rows) {
+  if (rows.size % sizeof(Layer) != 0) return {};
+  for (size_t at = 0; at < rows.size; at += sizeof(Layer)) {
+    const Bytes row = rows.sub(at, sizeof(Layer));
+    if (element<uint32_t>(row, 0) > UINT8_MAX ||
+        element<uint32_t>(row, offsetof(Layer, relu) / 4) > 1) {
+      return {};
+    }
+  }
+  return {reinterpret_cast<const Layer*>(rows.data), rows.size / sizeof(Layer)};
+}
+
 // A view of one convolution's quantized parameters.
 struct Weights {
   const float* scale;    // of each output channel's weights

@@ -42,69 +42,81 @@ bool has_route(const Layer& layer) { return layer.kind == Kind::kConv && layer.p
 }  // namespace
 
 bool Network::configure(Span<const Layer> layers, size_t window_bytes) {
-  layer_count_ = weight_bytes_ = parameter_count_ = 0;
-  window_bytes_ = slot_bytes_ = window_bytes;
+  *this = Network(*kernels_);
+  window_bytes_ = activation_bytes_ = window_bytes;
   if (!between(layers.size, 1, kMaxLayers) || window_bytes > kMaxTensor) return false;
-  for (size_t i = 0; i < layers.size; ++i) {
-    const Layer& layer = layers_[i] = layers[i];
+  size_t route_bytes = 0;
+  for (const Layer& layer : layers) {
     // An input lies wholly in the window or wholly among earlier outputs.
-    const size_t end = layer.source < window_bytes ? window_bytes : slot_bytes_;
+    const size_t end = layer.source < window_bytes ? window_bytes : activation_bytes_;
     if (!consistent(layer) || layer.source > end || layer.in_size() > end - layer.source) {
       return false;
     }
-    stages_[i] = {slot_bytes_, 0, weight_bytes_, parameter_count_};
-    slot_bytes_ += layer.out_size();
+    activation_bytes_ += layer.out_size();
+    route_bytes += has_route(layer) ? layer.out_size() : 0;
     weight_bytes_ += layer.weight_bytes();
     parameter_count_ += layer.parameter_count();
   }
-  for (size_t i = 0; i < layers.size; ++i) {
-    stages_[i].route = slot_bytes_;
-    if (has_route(layers[i])) slot_bytes_ += layers[i].out_size();
-  }
-  slot_bytes_ = round_up(slot_bytes_, 4);
-  layer_count_ = layers.size;
+  slot_bytes_ = round_up(activation_bytes_ + route_bytes, 4);
+  layers_ = layers;
   return true;
 }
 
-void Network::place(Arena& arena, size_t batch) {
-  size_t scratch_bytes = 0;
-  size_t most_outputs = 0;
-  size_t most_channels = 0;
+void Network::place_lasting(Arena& arena, size_t batch) {
   learns_ = batch > 0;
-  for (size_t i = 0; i < layer_count_; ++i) {
+  stages_ = arena.take<Stage>(layers_.size);
+  Stage stage{static_cast<uint32_t>(window_bytes_), static_cast<uint32_t>(activation_bytes_)};
+  for (size_t i = 0; i < layers_.size; ++i) {
     const Layer& layer = layers_[i];
-    if (layer.kind != Kind::kConv) continue;
-    stages_[i].packed = arena.take<uint8_t>(kernels_->packed_bytes(layer));
     const size_t terms =
-        std::max(batch * layer.out_length, size_t{layer.kernel} * layer.out_channels);
-    stages_[i].delta_limit = static_cast<float>(std::min<size_t>(32000, INT32_MAX / 256 / terms));
-    scratch_bytes = std::max(scratch_bytes, kernels_->scratch_bytes(layer));
-    most_outputs = std::max(most_outputs, layer.out_size());
-    most_channels = std::max<size_t>(most_channels, layer.out_channels);
+        std::max<size_t>({batch * layer.out_length, layer.weight_count() / layer.in_channels, 1});
+    stage.delta_limit = static_cast<float>(std::min<size_t>(32000, INT32_MAX / 256 / terms));
+    if (stages_ != nullptr) stages_[i] = stage;
+    stage.output += layer.out_size();
+    if (layer.kind != Kind::kConv) continue;
+    stage.route += has_route(layer) ? layer.out_size() : 0;
+    stage.weights += layer.weight_bytes();
+    stage.parameters += layer.parameter_count();
+    stage.packed += round_up(kernels_->packed_bytes(layer), 8);
+    kernel_scratch_bytes_ = std::max(kernel_scratch_bytes_, kernels_->scratch_bytes(layer));
+    most_outputs_ = std::max(most_outputs_, layer.out_size());
+    most_channels_ = std::max<size_t>(most_channels_, layer.out_channels);
   }
-  scratch_ = arena.take<uint8_t>(scratch_bytes);
+  packed_ = arena.take<uint8_t>(stage.packed);
+  if (learns_) parameter_gradient_ = arena.take<int32_t>(parameter_count_);
+}
+
+void Network::place_scratch(Arena& arena) {
+  scratch_ = arena.take<uint8_t>(kernel_scratch_bytes_);
   if (!learns_) return;
-  parameter_gradient_ = arena.take<int32_t>(parameter_count_);
-  activation_gradient_ = arena.take<int32_t>(stages_[0].route - window_bytes_);
-  delta_ = arena.take<int16_t>(most_outputs);
-  channel_factor_ = arena.take<float>(most_channels);
+  activation_gradient_ = arena.take<int32_t>(activation_bytes_ - window_bytes_);
+  delta_ = arena.take<int16_t>(most_outputs_);
+  channel_factor_ = arena.take<float>(most_channels_);
+}
+
+bool Network::accepts(const uint8_t* weight_bytes) const {
+  for (const Layer& layer : layers_) {
+    if (!in_range(layer, Weights(layer, weight_bytes))) return false;
+    weight_bytes += layer.weight_bytes();
+  }
+  return true;
 }
 
 bool Network::load(const uint8_t* weight_bytes) {
+  if (!accepts(weight_bytes)) return false;
   weights_ = weight_bytes;
-  for (size_t i = 0; i < layer_count_; ++i) {
+  for (size_t i = 0; i < layers_.size; ++i) {
     const Layer& layer = layers_[i];
     if (layer.kind != Kind::kConv) continue;
     const Weights weights(layer, weights_ + stages_[i].weights);
-    if (!in_range(layer, weights)) return false;
     stages_[i].largest_scale = *std::max_element(weights.scale, weights.scale + layer.out_channels);
-    kernels_->pack(layer, weights, stages_[i].packed);
+    kernels_->pack(layer, weights, packed_ + stages_[i].packed);
   }
   return true;
 }
 
 const int8_t* Network::forward(int8_t* slot) {
-  for (size_t i = 0; i < layer_count_; ++i) {
+  for (size_t i = 0; i < layers_.size; ++i) {
     const Layer& layer = layers_[i];
     const Stage& stage = stages_[i];
     if (layer.kind != Kind::kConv) {
@@ -113,15 +125,15 @@ const int8_t* Network::forward(int8_t* slot) {
     }
     auto* route =
         learns_ && has_route(layer) ? reinterpret_cast<uint8_t*>(slot) + stage.route : nullptr;
-    kernels_->forward(layer, Weights(layer, weights_ + stage.weights), stage.packed,
+    kernels_->forward(layer, Weights(layer, weights_ + stage.weights), packed_ + stage.packed,
                       slot + layer.source, slot + stage.output, route, scratch_);
   }
-  return slot + stages_[layer_count_ - 1].output;
+  return slot + stages_[layers_.size - 1].output;
 }
 
 void Network::backward(const int8_t* slot, const int8_t* output_gradient, float scale) {
-  for (size_t i = 0; i < layer_count_; ++i) stages_[i].gradient_unit = 0;
-  Stage& last = stages_[layer_count_ - 1];
+  for (size_t i = 0; i < layers_.size; ++i) stages_[i].gradient_unit = 0;
+  Stage& last = stages_[layers_.size - 1];
   const bool stays_narrow = last_layer().kind == Kind::kConv && kernels_->narrow_peak != nullptr;
   if (!stays_narrow) {
     int32_t* entry = gradient_at(last.output);
@@ -130,13 +142,13 @@ void Network::backward(const int8_t* slot, const int8_t* output_gradient, float 
   }
   last.gradient_unit = scale * power_of_two(last_layer().out_exponent - kEntryShift);
 
-  for (size_t i = layer_count_; i-- > 0;) {
+  for (size_t i = layers_.size; i-- > 0;) {
     const Layer& layer = layers_[i];
     if (stages_[i].gradient_unit == 0) continue;
     int32_t* input_gradient = layer.source < window_bytes_ ? nullptr : gradient_at(layer.source);
     float unit = 0;
     if (layer.kind == Kind::kConv) {
-      const bool is_narrow = stays_narrow && i + 1 == layer_count_;
+      const bool is_narrow = stays_narrow && i + 1 == layers_.size;
       unit = conv_backward(i, slot, is_narrow ? output_gradient : nullptr, input_gradient);
     } else if (input_gradient != nullptr) {
       unit = stages_[i].gradient_unit *
@@ -179,7 +191,7 @@ float Network::conv_backward(size_t index, const int8_t* slot, const int8_t* nar
   int32_t* sums = parameter_gradient_ + stage.parameters;
   const auto* route =
       has_route(layer) ? reinterpret_cast<const uint8_t*>(slot) + stage.route : nullptr;
-  kernels_->backward(layer, weights, stage.packed, slot + layer.source, delta_, route,
+  kernels_->backward(layer, weights, packed_ + stage.packed, slot + layer.source, delta_, route,
                      {sums, sums + layer.weight_count(), input_gradient}, scratch_);
   return power_of_two(stage.delta_exponent);
 }
@@ -200,7 +212,7 @@ void Network::make_room(size_t index, float largest_delta) {
 
 void Network::clear_gradient() {
   std::memset(parameter_gradient_, 0, parameter_count_ * sizeof(int32_t));
-  for (Stage& stage : stages_) stage.delta_exponent = kNoDeltas;
+  for (size_t i = 0; i < layers_.size; ++i) stages_[i].delta_exponent = kNoDeltas;
 }
 
 float* Network::finish_gradient(float factor) {
@@ -211,7 +223,7 @@ float* Network::finish_gradient(float factor) {
       std::memcpy(&sums[i], &value, sizeof(value));
     }
   };
-  for (size_t i = 0; i < layer_count_; ++i) {
+  for (size_t i = 0; i < layers_.size; ++i) {
     const Layer& layer = layers_[i];
     const Weights weights(layer, weights_ + stages_[i].weights);
     int32_t* sums = parameter_gradient_ + stages_[i].parameters;

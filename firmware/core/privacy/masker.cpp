@@ -85,6 +85,12 @@ Refusal Masker::check(uint32_t session, Members group, uint32_t min_group) const
   return has_wearers(group, min_group) ? Refusal::kNone : Refusal::kBelowFloor;
 }
 
+Masker::Edge Masker::edge_from(const Key& session_key) const {
+  Edge edge{};
+  crypto_.expand(session_key, mutable_bytes_of(edge));
+  return edge;
+}
+
 void Masker::mask(uint32_t session, Members group, uint32_t min_group, Update& update) {
   session_ = session;
   group_ = group;
@@ -93,15 +99,14 @@ void Masker::mask(uint32_t session, Members group, uint32_t min_group, Update& u
   revealed_for_ = 0;
   const std::array<uint64_t, 2> context{session, group};
   Key own_seed{};
-  Edge* edge = edges_.data();
+  Key* session_key = session_keys_.data();
   for_each_slot(neighbors_of(slot_, group), [&](size_t neighbor) {
-    crypto_.expand(crypto_.derive(pair_keys_[neighbor], bytes_of(context)),
-                   mutable_bytes_of(*edge));
+    *session_key = crypto_.derive(pair_keys_[neighbor], bytes_of(context));
+    const Edge edge = edge_from(*session_key++);
     const bool higher = slot_ > neighbor;
-    apply_mask(crypto_, edge->pair_seed, higher, update);
-    const Key& share = edge->own_mask_share[higher ? 1 : 0];
+    apply_mask(crypto_, edge.pair_seed, higher, update);
+    const Key& share = edge.own_mask_share[higher ? 1 : 0];
     for (size_t i = 0; i < own_seed.size(); ++i) own_seed[i] ^= share[i];
-    ++edge;
   });
   apply_mask(crypto_, own_seed, false, update);
 }
@@ -118,7 +123,7 @@ Refusal Masker::reveal(uint32_t session, Members remaining, Seeds& seeds, size_t
   revealed_for_ = remaining;
   count = 0;
   for_each_slot(neighbors_of(slot_, group_), [&](size_t neighbor) {
-    const Edge& edge = edges_[count / 2];
+    const Edge edge = edge_from(session_keys_[count / 2]);
     const size_t ours = slot_ > neighbor ? 1 : 0;
     seeds[count++] = edge.own_mask_share[ours];
     seeds[count++] =

@@ -46,6 +46,7 @@ class Masker {
     std::array<Key, 2> own_mask_share;  // of the lower slot, then of the higher
   };
 
+  Edge edge_from(const Key& session_key) const;
   bool has_wearers(Members members, uint32_t wanted) const;
 
   const Crypto& crypto_;
@@ -62,7 +63,7 @@ class Masker {
   uint32_t fewest_ = 0;
   Members group_ = 0;
   Members revealed_for_ = 0;
-  std::array<Edge, kNeighbors> edges_{};
+  std::array<Key, kNeighbors> session_keys_{};  // one with each neighbor
 };
 
 }  // namespace hfedsl::privacy

@@ -9,14 +9,23 @@ Key key_for(const Crypto& crypto, const Key& root, Purpose purpose, uint32_t rou
   return crypto.derive(root, bytes_of(context));
 }
 
-Stream::Stream(const Crypto& crypto, const Key& key) : crypto_(&crypto), next_(words_.size()) {
-  std::memcpy(words_.data(), key.data(), key.size());
+void Stream::resume(const Crypto& crypto, const Place& place) {
+  crypto_ = &crypto;
+  std::memcpy(words_.data(), place.key.data(), sizeof(Key));
+  if (place.next < kWords) refill();
+  next_ = place.next;
+  spare_ = place.spare;
+  has_spare_ = place.has_spare;
+}
+
+Stream::Place Stream::place() const {
+  return {next_ < kWords ? key_ : element<Key>(bytes_of(words_), 0), static_cast<uint32_t>(next_),
+          spare_, has_spare_};
 }
 
 void Stream::refill() {
-  Key key;
-  std::memcpy(key.data(), words_.data(), key.size());
-  crypto_->expand(key, mutable_bytes_of(words_));
+  key_ = element<Key>(bytes_of(words_), 0);
+  crypto_->expand(key_, mutable_bytes_of(words_));
   next_ = kKeyWords;
 }
 

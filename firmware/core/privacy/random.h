@@ -13,9 +13,24 @@ Key key_for(const Crypto& crypto, const Key& root, Purpose purpose, uint32_t rou
 
 // Random numbers from ChaCha20. Each refill also yields the next refill's key.
 class Stream {
+  static constexpr size_t kWords = 128;
+  static constexpr size_t kKeyWords = sizeof(Key) / 4;
+
  public:
+  // Where a stream stands, in a tenth of its size.
+  struct Place {
+    Key key{};  // of the refill that `next` counts in; or of the coming one, at the end of a refill
+    uint32_t next = kWords;
+    float spare = 0;
+    bool has_spare = false;
+  };
+
   Stream() = default;
-  Stream(const Crypto& crypto, const Key& key);
+  Stream(const Crypto& crypto, const Key& key) { resume(crypto, {key}); }
+  Stream(const Crypto& crypto, const Place& place) { resume(crypto, place); }
+
+  void resume(const Crypto& crypto, const Place& place);
+  Place place() const;
 
   uint32_t word() {
     if (next_ == words_.size()) refill();
@@ -37,12 +52,11 @@ class Stream {
   float jitter();
 
  private:
-  static constexpr size_t kKeyWords = sizeof(Key) / 4;
-
   void refill();
 
   const Crypto* crypto_ = nullptr;
-  std::array<uint32_t, 128> words_{};  // the next key, then output
+  Key key_{};                             // of the last refill
+  std::array<uint32_t, kWords> words_{};  // the next key, then output
   size_t next_ = 0;
   float spare_ = 0;
   bool has_spare_ = false;

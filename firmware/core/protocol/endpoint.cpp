@@ -19,14 +19,6 @@ Endpoint::Endpoint(Port& port, Handler& handler) : port_(port), handler_(handler
   port.entropy(seed_);
 }
 
-bool Endpoint::receive(Bytes input) {
-  bool proved = false;
-  for (MutableBytes packet = reader_.next(input); packet.size > 0; packet = reader_.next(input)) {
-    proved |= take(packet);
-  }
-  return proved;
-}
-
 bool Endpoint::take(MutableBytes packet) {
   if (packet.size < kShortestPacketBytes) return false;
   if (packet[0] != kProtocolVersion) {
@@ -85,7 +77,7 @@ bool Endpoint::take_request(MutableBytes packet) {
     number_ = number;
     if (!is_live) live_ = std::exchange(offered_, std::nullopt);
   }
-  send(writer_.frame());
+  port_.send(writer_.frame());
   return !repeated;
 }
 
@@ -110,13 +102,7 @@ void Endpoint::send_short(Bytes packet) {
   BasicFrameWriter<sizeof(Welcome)> writer;
   std::copy(packet.begin(), packet.end(), writer.packet().data);
   writer.wrap(packet.size);
-  send(writer.frame());
-}
-
-void Endpoint::send(Bytes frame) {
-  for (size_t sent = 0; sent < frame.size; sent += kMaxSendBytes) {
-    port_.send(frame.sub(sent, std::min(kMaxSendBytes, frame.size - sent)));
-  }
+  port_.send(writer.frame());
 }
 
 }  // namespace hfedsl::protocol

@@ -6,8 +6,8 @@
 
 namespace hfedsl::protocol {
 
-constexpr size_t kMaxDataBytes = 4096;  // all the byte strings of one message together
-constexpr size_t kMaxPacketBytes = kMaxDataBytes + 144;
+constexpr size_t kMaxDataBytes = 1200;  // a message's byte strings: those of the largest plan fit
+constexpr size_t kMaxPacketBytes = kMaxDataBytes + 112;
 constexpr size_t kCrcBytes = 4;
 
 // Every frame is as long as COBS could make it, so that its cost does not depend on the cipher's
@@ -44,6 +44,8 @@ class FrameReader {
   // Consumes `input` up to the end of the next intact frame and returns its packet, valid until
   // the next call. Returns nothing once the input is used up.
   MutableBytes next(Bytes& input);
+  // Forgets the start of a frame.
+  void clear() { size_ = 0; }
 
  private:
   MutableBytes unwrap(size_t size);

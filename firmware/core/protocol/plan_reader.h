@@ -5,10 +5,18 @@
 
 namespace hfedsl::protocol {
 
-constexpr size_t kLayerRowBytes = 14 * sizeof(int32_t);
+constexpr size_t kLayerRowBytes = sizeof(nn::Layer);
 
-nn::Layer read_layer(Bytes row);
-// False if an array has the wrong size or a number is out of its range.
-bool read_plan(const plan& message, training::Plan& out);
+inline nn::Layer read_layer(Bytes row) { return element<nn::Layer>(row, 0); }
+
+// A plan, with the arrays that it borrows.
+struct PlanReader {
+  // False if an array has the wrong size or a number is out of its range.
+  bool read(const plan& message);
+
+  training::Plan asked;
+  std::array<nn::Layer, nn::kMaxLayers> layers{};
+  std::array<float, training::kMaxClasses> class_weights{};
+};
 
 }  // namespace hfedsl::protocol

@@ -51,15 +51,15 @@ int32_t CandidateFinder::envelope(const FrontEnd& signal, int32_t time) {
 }
 
 void CandidateFinder::survey(int32_t height, int32_t time) {
-  if (time % 16 == 15) heights_.push({height});
+  if (time % 16 == 15) heights_.push(height);
   top_ = std::max(top_, height);
-  if (time % (2 * kRateHz) == 2 * kRateHz - 1) tops_.push({std::exchange(top_, 0)});
+  if (time % (2 * kRateHz) == 2 * kRateHz - 1) tops_.push(std::exchange(top_, 0));
 }
 
-float CandidateFinder::log_background() const { return log_of(heights_.at_eighths(3)[0]); }
+float CandidateFinder::log_background() const { return log_of(heights_.at_eighths(3)); }
 
 float CandidateFinder::log_usual_top() const {
-  return log_of(tops_.empty() ? top_ : tops_.median()[0]);
+  return log_of(tops_.empty() ? top_ : tops_.median());
 }
 
 std::optional<Candidate> CandidateFinder::step(const FrontEnd& signal, int32_t time) {

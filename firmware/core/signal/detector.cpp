@@ -63,7 +63,7 @@ float Detector::likeness_of(const Candidate& candidate, bool in_height_too) cons
 float Detector::log_level() const {
   const float top = finder_.log_usual_top();
   if (log_heights_.empty()) return top;
-  return std::clamp(log_heights_.at_eighths(3)[0], top - 1, top);
+  return std::clamp(log_heights_.at_eighths(3), top - 1, top);
 }
 
 float Detector::cost_of_gap(int32_t interval) const {
@@ -142,11 +142,11 @@ bool Detector::is_overdue(int32_t time) const {
 
 void Detector::remember(const Candidate& beat) {
   if (beats_.size() > 0) {
-    intervals_.push({beat.time - beats_.ago(0).time});
-    per_usual_interval_ = 1 / static_cast<float>(std::min(intervals_.median()[0], kSlowestUsual));
+    intervals_.push(beat.time - beats_.ago(0).time);
+    per_usual_interval_ = 1 / static_cast<float>(std::min(intervals_.median(), kSlowestUsual));
   }
   beats_.push(beat);
-  log_heights_.push({beat.log_height});
+  log_heights_.push(beat.log_height);
   finder_.learn_polarity(beat);
 }
 

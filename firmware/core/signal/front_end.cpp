@@ -11,7 +11,6 @@ constexpr uint32_t kFlatMilliseconds = 400;
 }  // namespace
 
 bool FrontEnd::start(uint32_t rate_millihz, Bytes biquads) {
-  *this = FrontEnd();
   if (rate_millihz < 50'000 || rate_millihz > 10'000'000 || !filter_.load(biquads)) return false;
   rate_millihz_ = rate_millihz;
   phase_ = kRateMillihz;

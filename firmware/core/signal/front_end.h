@@ -14,7 +14,7 @@ class FrontEnd {
   static constexpr int32_t kHistory = 512;
   static constexpr int32_t kMaxFilterDelay = 16;
 
-  // False if a setting is out of range.
+  // Once. False if a setting is out of range.
   bool start(uint32_t rate_millihz, Bytes biquads);
   void push(int16_t sample);
 

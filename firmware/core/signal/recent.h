@@ -11,56 +11,82 @@ template <typename T, size_t N>
 class Recent {
  public:
   void push(const T& value) {
-    newest_ = (newest_ + 1) % N;
-    values_[newest_] = value;
+    values_[next_] = value;
+    next_ = (next_ + 1) % N;
     size_ = std::min(size_ + 1, N);
   }
   size_t size() const { return size_; }
   // Age 0 is the newest. Ages past the oldest give the oldest.
-  const T& ago(size_t age) const { return values_[(newest_ + N - std::min(age, size_ - 1)) % N]; }
+  const T& ago(size_t age) const { return values_[(next_ + N - 1 - std::min(age, size_ - 1)) % N]; }
+  Span<const T> in_any_order() const { return {values_.data(), size_}; }
 
  private:
   std::array<T, N> values_{};
-  size_t newest_ = 0;
+  size_t next_ = 0;
   size_t size_ = 0;
 };
 
-// Quantiles of the last N values of each of Width series. Keeping them sorted costs one pass.
-template <typename T, size_t N, size_t Width = 1>
+// Quantiles of the last N values. Keeping them sorted costs one pass.
+template <typename T, size_t N>
 class RunningQuantiles {
  public:
-  using Row = std::array<T, Width>;
-
-  void push(const Row& row) {
+  void push(T value) {
     size_t kept = recent_.size();
     if (kept == N) {
-      const Row oldest = recent_.ago(--kept);
+      const T oldest = recent_.ago(--kept);
       for (size_t rank = 0; rank < kept; ++rank) {
-        for (size_t i = 0; i < Width; ++i) {
-          const T next = sorted_[rank + 1][i];
-          sorted_[rank][i] = sorted_[rank][i] < oldest[i] ? sorted_[rank][i] : next;
-        }
+        sorted_[rank] = sorted_[rank] < oldest ? sorted_[rank] : sorted_[rank + 1];
       }
     }
-    Row carried = row;
+    T carried = value;
     for (size_t rank = 0; rank < kept; ++rank) {
-      for (size_t i = 0; i < Width; ++i) {
-        const T here = sorted_[rank][i];
-        sorted_[rank][i] = std::min(here, carried[i]);
-        carried[i] = std::max(here, carried[i]);
-      }
+      const T here = sorted_[rank];
+      sorted_[rank] = std::min(here, carried);
+      carried = std::max(here, carried);
     }
     sorted_[kept] = carried;
-    recent_.push(row);
+    recent_.push(value);
   }
 
   bool empty() const { return recent_.size() == 0; }
-  const Row& at_eighths(size_t eighths) const { return sorted_[recent_.size() * eighths / 8]; }
-  const Row& median() const { return at_eighths(4); }
+  T at_eighths(size_t eighths) const { return sorted_[recent_.size() * eighths / 8]; }
+  T median() const { return at_eighths(4); }
 
  private:
-  Recent<Row, N> recent_;
-  std::array<Row, N> sorted_{};
+  Recent<T, N> recent_;
+  std::array<T, N> sorted_{};
+};
+
+// The median of the last N waves at each of their points, with no sorted copy of them.
+template <size_t N, size_t Points>
+class MedianWave {
+ public:
+  using Wave = std::array<int16_t, Points>;
+
+  // One value comes and at most one goes, so a median moves no further than to the next value.
+  void push(const Wave& wave) {
+    recent_.push(wave);
+    const size_t rank = recent_.size() / 2;
+    for (size_t i = 0; i < Points; ++i) {
+      size_t below = 0;
+      size_t above = 0;
+      int16_t lower = INT16_MIN;
+      int16_t higher = INT16_MAX;
+      for (const Wave& other : recent_.in_any_order()) {
+        if (other[i] < median_[i]) ++below, lower = std::max(lower, other[i]);
+        if (other[i] > median_[i]) ++above, higher = std::min(higher, other[i]);
+      }
+      if (rank < below) median_[i] = lower;
+      if (rank >= recent_.size() - above) median_[i] = higher;
+    }
+  }
+
+  bool empty() const { return recent_.size() == 0; }
+  const Wave& median() const { return median_; }
+
+ private:
+  Recent<Wave, N> recent_;
+  Wave median_{};
 };
 
 // The plain mean of the first `Span` values, and an exponential one from then on.

@@ -23,7 +23,7 @@ float compress(float value) {
 }
 
 std::array<float, 2> quartile_and_median(const RunningQuantiles<float, 32>& changes) {
-  return {changes.at_eighths(2)[0] + kLeastChange, changes.median()[0] + kLeastChange};
+  return {changes.at_eighths(2) + kLeastChange, changes.median() + kLeastChange};
 }
 
 }  // namespace
@@ -49,7 +49,7 @@ Timing Rhythm::add_beat(int32_t time) {
   const bool first = last_time_ < 0;
   last_time_ = time;
   // By now it is known how the beats around the last change looked.
-  if (first || usual_in_a_row_ >= 3) usual_changes_.push({last_change_});
+  if (first || usual_in_a_row_ >= 3) usual_changes_.push(last_change_);
   ++usual_in_a_row_;
   if (first || elapsed > static_cast<int32_t>(6 * kRateHz)) {
     // With no earlier beat in reach, the beat counts as on time.
@@ -63,17 +63,17 @@ Timing Rhythm::add_beat(int32_t time) {
     last_.interval = interval;
     last_.pair = intervals_++ > 0 ? natural_log((seconds + last_seconds_) / 2) : interval;
     last_seconds_ = seconds;
-    pairs_.push({last_.pair});
-    last_32_.push({interval});
+    pairs_.push(last_.pair);
+    last_32_.push(interval);
     mean_16_.push(interval);
     mean_256_.push(interval);
-    last_.median_9 = pairs_.median()[0];
-    last_.median_32 = last_32_.median()[0];
-    last_.upper_32 = last_32_.at_eighths(7)[0];
+    last_.median_9 = pairs_.median();
+    last_.median_32 = last_32_.median();
+    last_.upper_32 = last_32_.at_eighths(7);
     last_.mean_16 = mean_16_.mean();
     last_.mean_256 = mean_256_.mean();
   }
-  changes_.push({last_change_});
+  changes_.push(last_change_);
   last_.change = quartile_and_median(changes_);
   last_.usual_change = quartile_and_median(usual_changes_);
   return last_;

@@ -15,6 +15,8 @@ static_assert(Detector::kDelay + 5 + FrontEnd::kMaxFilterDelay +
                   std::max(kPlainLookBack, ShapeAnalyzer::kLookBack) <=
               FrontEnd::kHistory);
 
+int8_t quantized(float feature) { return round_to_int8(feature * power_of_two(-kWindowExponent)); }
+
 int32_t look_ahead(WindowKind kind) {
   return kind == WindowKind::kPlain ? kPlainLookAhead : ShapeAnalyzer::kLookAhead;
 }
@@ -66,16 +68,22 @@ void Segmenter::analyze_oldest() {
   next_due_ =
       waiting_count_ == 0 ? INT32_MAX : waiting_.ago(waiting_count_ - 1).time + look_ahead(kind_);
   if (kind_ == WindowKind::kPlain) return emit_plain(oldest);
-
-  Beat beat{oldest,
-            !front_end_.faulty_since(oldest.time - ShapeAnalyzer::kLookBack),
-            rhythm_.add_beat(oldest.time),
-            {}};
-  if (beat.usable)
-    beat.shape = shapes_.add_beat(front_end_, oldest.time, beat.timing.prematurity());
-  if (!beat.shape.looks_usual) rhythm_.mark_unusual();
-  beats_.push(beat);
+  describe(oldest);
   if (beats_.size() > kBeatsOfDelay) emit_relative(kBeatsOfDelay);
+}
+
+// Not inlined, or its shape would lie on the stack beneath the sink's work.
+[[gnu::noinline]] void Segmenter::describe(const Peak& peak) {
+  Beat beat{peak, !front_end_.faulty_since(peak.time - ShapeAnalyzer::kLookBack),
+            rhythm_.add_beat(peak.time)};
+  const Shape shape =
+      beat.usable ? shapes_.add_beat(front_end_, peak.time, beat.timing.prematurity()) : Shape();
+  if (!shape.looks_usual) rhythm_.mark_unusual();
+  int8_t* features = std::copy(shape.signal.begin(), shape.signal.end(), beat.start.data());
+  std::transform(shape.features.begin(), shape.features.end(), features, quantized);
+  beat.qrs_mismatch = quantized(shape.qrs_mismatch);
+  beat.mismatch_with_previous = quantized(shape.mismatch_with_previous);
+  beats_.push(beat);
 }
 
 // Scaled to its own peak, so the recorder's gain drops out.
@@ -100,17 +108,13 @@ void Segmenter::emit_relative(size_t age) {
   const Beat& previous = beats_.ago(age + 1);
 
   std::array<int8_t, 2 * kBeatPoints + kFeatures> window{};
-  int8_t* out = std::copy(beat.shape.signal.begin(), beat.shape.signal.end(), window.data());
-  const auto append = [&](const auto& features) {
-    for (const float value : features)
-      *out++ = round_to_int8(value * power_of_two(-kWindowExponent));
-  };
-  append(beat.shape.features);
-  append(std::array<float, kNeighborFeatures>{previous.shape.qrs_mismatch,
-                                              later(1).shape.qrs_mismatch,
-                                              later(1).shape.mismatch_with_previous});
-  append(rhythm_features({&beats_.ago(age + 2).timing, &previous.timing, &beat.timing,
-                          &later(1).timing, &later(2).timing}));
+  int8_t* out = std::copy(beat.start.begin(), beat.start.end(), window.data());
+  const std::array<int8_t, kNeighborFeatures> neighbors{
+      previous.qrs_mismatch, later(1).qrs_mismatch, later(1).mismatch_with_previous};
+  out = std::copy(neighbors.begin(), neighbors.end(), out);
+  const auto rhythm = rhythm_features({&beats_.ago(age + 2).timing, &previous.timing, &beat.timing,
+                                       &later(1).timing, &later(2).timing});
+  std::transform(rhythm.begin(), rhythm.end(), out, quantized);
   sink_->take(beat.peak, bytes_of(window));
 }
 

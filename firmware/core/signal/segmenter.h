@@ -36,7 +36,7 @@ class WindowSink {
 // more beats, whose intervals it needs.
 class Segmenter {
  public:
-  static constexpr size_t kMaxWaiting = 32;
+  static constexpr size_t kMaxWaiting = 16;
 
   explicit Segmenter(WindowSink& sink) : sink_(&sink) {}
 
@@ -55,12 +55,15 @@ class Segmenter {
     Peak peak;
     bool usable = false;
     Timing timing;
-    Shape shape;
+    std::array<int8_t, 2 * kBeatPoints + kShapeFeatures> start{};  // of its window
+    int8_t qrs_mismatch = 0;
+    int8_t mismatch_with_previous = 0;
   };
 
   void detect(bool ended);
   void add(const Peak& peak);
   void analyze_oldest();
+  void describe(const Peak& peak);
   void emit_plain(const Peak& beat);
   void emit_relative(size_t age);
 

@@ -62,7 +62,7 @@ class ShapeAnalyzer {
   Kin meet_kin(const Points& beat, float prematurity);
   void vote(const Points& beat, bool like_template);
 
-  RunningQuantiles<int16_t, 15, kBeatPoints> template_;
+  MedianWave<15, kBeatPoints> template_;
   int32_t template_lead_ = 0;
   Recent<Remembered, 48> remembered_;
   std::array<RunningMean<48>, 5> usual_;

@@ -11,7 +11,7 @@ namespace hfedsl::store {
 // the place before its nonce is used, and the last tells a damaged entry from a torn one.
 class Journal {
  public:
-  static constexpr size_t kMaxEntryBytes = 1028;
+  static constexpr size_t kMaxEntryBytes = 196;
   static constexpr size_t footprint(size_t bytes) { return round_up(bytes, 4) + kTagBytes + 8; }
 
   // The vault outlives the journal.

@@ -19,7 +19,7 @@ ModelStore::ModelStore(Vault& vault) : vault_(vault) {
     if (sequence > sequence_) draft_.slot = slot;  // so that slots take turns across resets
     sequence_ = std::max(sequence_, sequence);
     const Held held{slot, image_bytes, *page};
-    if (sequence <= newest[owner] || !read(held, nullptr)) continue;
+    if (sequence <= newest[owner] || !Reader(vault, held).read(image_bytes, nullptr)) continue;
     held_[owner] = held;
     newest[owner] = sequence;
   }
@@ -29,28 +29,32 @@ size_t ModelStore::offset_of(size_t block) {
   return Vault::kHeaderBytes + block % kBlocksPerPage * sizeof(Box);
 }
 
-bool ModelStore::read(const Held& held, uint8_t* memory) const {
-  Vault::Page page = held.first_page;
-  for (size_t block = 0; block * kBlockBytes < held.image_bytes; ++block) {
-    if (block > 0 && block % kBlocksPerPage == 0) {
-      // Each later page names the first one's salt, so that no two images can be spliced.
-      Vault::Heading heading{};
-      const std::optional<Vault::Page> next = vault_.read_header(page.index + 1U, heading);
-      if (!next || element<Vault::Salt>(bytes_of(heading), 0) != held.first_page.salt) return false;
-      page = *next;
-    }
-    Box box;
-    if (!vault_.read(page, offset_of(block), box)) return false;
-    const size_t done = block * kBlockBytes;
-    if (memory != nullptr) {
-      std::copy_n(box.data(), std::min(kBlockBytes, held.image_bytes - done), memory + done);
-    }
+bool ModelStore::Reader::open_block() {
+  const size_t block = done_ / kBlockBytes;
+  if (block > 0 && block % kBlocksPerPage == 0) {
+    // Each later page names the first one's salt, so that no two images can be spliced.
+    Vault::Heading heading{};
+    const std::optional<Vault::Page> next = vault_.read_header(page_.index + 1U, heading);
+    if (!next || element<Vault::Salt>(bytes_of(heading), 0) != held_.first_page.salt) return false;
+    page_ = *next;
+  }
+  return vault_.read(page_, offset_of(block), box_);
+}
+
+bool ModelStore::Reader::read(size_t bytes, uint8_t* memory) {
+  for (size_t filled = 0; filled < bytes;) {
+    const size_t at = done_ % kBlockBytes;
+    if (at == 0 && !open_block()) return false;
+    const size_t count = std::min(kBlockBytes - at, bytes - filled);
+    if (memory != nullptr) std::memcpy(memory + filled, &box_[at], count);
+    filled += count;
+    done_ += count;
   }
   return true;
 }
 
 Bytes ModelStore::load(Owner owner, uint8_t* memory) const {
-  if (memory == nullptr || !read(held_[index_of(owner)], memory)) return {};
+  if (!reader(owner).read(size(owner), memory)) return {};
   return {memory, size(owner)};
 }
 

@@ -15,7 +15,7 @@ void Sampler::open(uint32_t epoch) {
   epoch_ = epoch;
   drawn_ = 0;
   marks_ = {};
-  order_ = {crypto_, privacy::key_for(crypto_, key_, privacy::Purpose::kOrder, epoch, 0)};
+  order_ = {privacy::key_for(crypto_, key_, privacy::Purpose::kOrder, epoch, 0)};
 }
 
 bool Sampler::eligible(const WindowStore::Page& page, uint32_t epoch) const {
@@ -34,7 +34,7 @@ uint32_t Sampler::drawable() const {
 uint32_t Sampler::undrawn_in(size_t page) const {
   const WindowStore::Page& stored = store_.page(page);
   if (!eligible(stored, epoch_)) return 0;
-  return stored.count - (marks_[page].sequence == stored.sequence ? marks_[page].count : 0);
+  return stored.count - (stored.sequence <= marked_sequence_ ? marks_[page].count : 0);
 }
 
 uint32_t Sampler::undrawn() const {
@@ -46,7 +46,6 @@ uint32_t Sampler::undrawn() const {
 // Marks and returns the page's undrawn window of the given rank.
 WindowId Sampler::take(size_t page, uint32_t rank) {
   Marks& marks = marks_[page];
-  if (marks.sequence != store_.page(page).sequence) marks = {store_.page(page).sequence};
   size_t slot = 0;
   for (uint32_t passed = 0;; ++slot) {
     passed += 1U - (marks.slots[slot / 8] >> (slot % 8) & 1U);
@@ -66,16 +65,20 @@ size_t Sampler::draw(Span<WindowId> batch) {
   ledger_.record({ledger_.latest().round, epoch_});
   std::array<uint16_t, kStorePages + 1> before{};  // undrawn windows in earlier pages
   for (size_t page = 0; page < kStorePages; ++page) {
+    if (store_.page(page).sequence > marked_sequence_) marks_[page] = {};
     before[page + 1] = static_cast<uint16_t>(before[page] + undrawn_in(page));
   }
+  marked_sequence_ = store_.newest_sequence();
+  privacy::Stream order(crypto_, order_);
   const size_t count = std::min<size_t>(batch.size, before.back());
   for (WindowId& id : batch.sub(0, count)) {
-    const uint32_t rank = order_.below(before.back());
+    const uint32_t rank = order.below(before.back());
     const auto next =
         static_cast<size_t>(std::upper_bound(before.begin(), before.end(), rank) - before.begin());
     id = take(next - 1, rank - before[next - 1]);
     for (size_t page = next; page < before.size(); ++page) --before[page];
   }
+  order_ = order.place();
   return count;
 }
 

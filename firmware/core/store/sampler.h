@@ -27,10 +27,10 @@ class Sampler {
   uint32_t drawn() const { return drawn_; }
 
  private:
+  // A page's windows that were drawn in this epoch.
   struct Marks {
-    uint32_t sequence = 0;  // of the page that they belong to
     uint8_t count = 0;
-    std::array<uint8_t, kPageBytes / kMinWindowBytes / 8> slots{};
+    std::array<uint8_t, round_up(kMaxWindowsPerPage, 8) / 8> slots{};
   };
 
   void open(uint32_t epoch);
@@ -43,8 +43,9 @@ class Sampler {
   const Key& key_;
   const WindowStore& store_;
   Ledger& ledger_;
-  privacy::Stream order_;
+  privacy::Stream::Place order_;
   std::array<Marks, kStorePages> marks_{};
+  uint32_t marked_sequence_ = 0;  // the marks of newer pages are those of the pages before them
   uint32_t epoch_ = 0;
   uint32_t drawn_ = 0;
   uint32_t max_releases_ = 0;

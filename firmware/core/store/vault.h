@@ -47,6 +47,8 @@ class Vault {
   // Whether the start found no page of ours at all.
   bool is_new() const { return is_new_; }
   Flash& flash() const { return port_.flash(); }
+  // In Region::kScratch, for a box that is too large for the stack.
+  MutableBytes borrow(size_t bytes) const { return {port_.memory(Region::kScratch, bytes), bytes}; }
 
  private:
   Port& port_;

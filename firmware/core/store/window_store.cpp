@@ -67,6 +67,12 @@ std::optional<WindowId> WindowStore::admit(Label label, Bytes window, uint32_t e
   return id;
 }
 
+void WindowStore::admit_copy(WindowId original, Label label, uint32_t epoch) {
+  std::array<int8_t, kMaxWindowBytes> window;
+  read_at_once(original, window.data());
+  admit(label, bytes_of(window).sub(0, window_bytes_), epoch);
+}
+
 std::optional<WindowId> WindowStore::append(Label label, Bytes window, uint32_t epoch) {
   return put(label, window, epoch, false);
 }
@@ -79,10 +85,10 @@ std::optional<WindowId> WindowStore::put(Label label, Bytes window, uint32_t epo
     turned_away_ += is_real(label) ? 1 : 0;
     return {};
   }
-  Box box;
-  std::fill_n(std::copy(window.begin(), window.end(), box.data()), 3, 0);
+  const MutableBytes box = vault_.borrow(box_bytes());
+  std::fill_n(std::copy(window.begin(), window.end(), box.data), 3, 0);
   const WindowId id{static_cast<uint8_t>(index), pages_[index].count++};
-  vault_.write(vault_.page_at(index), offset_of(id.slot), {box.data(), box_bytes()});
+  vault_.write(vault_.page_at(index), offset_of(id.slot), box);
   return id;
 }
 
@@ -162,8 +168,7 @@ void WindowStore::erase() {
   seconds_saved_ = 0;
 }
 
-void WindowStore::read(WindowId id, int8_t* window) const {
-  if (chore_ != nullptr) chore_->run();
+void WindowStore::read_at_once(WindowId id, int8_t* window) const {
   Box box;
   if (!vault_.read(vault_.page_at(id.page), offset_of(id.slot), {box.data(), box_bytes()}))
     box = {};

@@ -5,8 +5,10 @@
 namespace hfedsl::store {
 
 constexpr uint8_t kUnlabelled = 255;
-constexpr size_t kMinWindowBytes = 32;
+constexpr size_t kMinWindowBytes = 48;
 constexpr size_t kMaxWindowBytes = 1024;
+constexpr size_t kMaxWindowsPerPage =
+    (kPageBytes - Vault::kHeaderBytes) / (kMinWindowBytes + kTagBytes);
 constexpr size_t kDailyWriteBytes = 2 * kStorePages * kPageBytes;
 // Where few pages take turns, this binds first: 5,500 erases of a page in five years, of the 10,000
 // that it is rated for. A page can save up kSavedErases, and has as many after a reset.
@@ -53,19 +55,28 @@ class WindowStore {
   // Stores a window if the write budget allows. As the budget runs low, unlabelled windows are
   // turned away first, then model-labelled ones, then those of the commonest label.
   std::optional<WindowId> admit(Label label, Bytes window, uint32_t epoch);
-  // Stores a window whatever the budget.
+  void admit_copy(WindowId original, Label label, uint32_t epoch);
+  // Stores a window whatever the budget. All three use Region::kScratch.
   std::optional<WindowId> append(Label label, Bytes window, uint32_t epoch);
   void let_time_pass(float seconds);
   void erase();
   // While held, no labelled window makes way for another, so their ids stay valid.
   void hold(bool held) { held_ = held; }
-  // The chore runs before each read. It may store windows, but not read them.
+  // The chore may store windows, but not read them. It may use Region::kScratch.
   void before_read(Chore* chore) { chore_ = chore; }
+  void run_chore() const {
+    if (chore_ != nullptr) chore_->run();
+  }
 
   bool takes(size_t window_bytes) const;
+  void read(WindowId id, int8_t* window) const {
+    run_chore();
+    read_at_once(id, window);
+  }
   // Gives zeros for a window that was damaged since the start.
-  void read(WindowId id, int8_t* window) const;
+  void read_at_once(WindowId id, int8_t* window) const;
   const Page& page(size_t index) const { return pages_[index]; }
+  uint32_t newest_sequence() const { return sequence_; }
   size_t window_bytes() const { return window_bytes_; }
   uint32_t labelled() const;
   uint32_t model_labelled() const;  // of those

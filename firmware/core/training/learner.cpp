@@ -1,54 +1,64 @@
 #include "core/training/learner.h"
 
 #include "core/privacy/cut_noise.h"
-#include "core/protocol/framing.h"
 #include "core/training/changes.h"
 
 namespace hfedsl::training {
 
 using privacy::Purpose;
 
-size_t Learner::kept_bytes(const nn::Network& network) const {
-  return round_up(plan_.thinned ? plan_.window_bytes : network.slot_bytes(), 8);
-}
-
-size_t Learner::lay_out(nn::Network& network, uint8_t* block) {
+size_t Learner::lay_out_plan(uint8_t* block) {
   Arena arena(block);
-  weights_ = arena.take<uint8_t>(network.weight_bytes());
-  network.place(arena, plan_.batch);
-  optimizer_.place(arena, network, plan_.multi_step);
+  plan_.layers = arena.copy(plan_.layers);
+  plan_.class_weights = arena.copy(plan_.class_weights);
+  weights_ = arena.take<uint8_t>(network_.weight_bytes());
   batch_ = arena.take<store::WindowId>(plan_.batch);
-  slot_ = arena.take<int8_t>(network.slot_bytes());
-  kept_ = arena.take<int8_t>(kept_count_ * kept_bytes(network));
   return arena.used();
 }
 
+size_t Learner::lay_out_work(uint8_t* block) {
+  Arena arena(block);
+  network_.place_lasting(arena, plan_.batch);
+  optimizer_.place(arena, network_, plan_.multi_step);
+  vector_ = arena.take<int8_t>(width());
+  kept_ = arena.take<int8_t>(kept_count_ * kept_bytes());
+  return arena.used();
+}
+
+size_t Learner::lay_out_scratch(uint8_t* block) {
+  Arena arena(block);
+  slot_ = arena.take<int8_t>(network_.slot_bytes());
+  network_.place_scratch(arena);
+  return arena.used();
+}
+
+size_t Learner::count_bytes() {
+  const size_t lasting_bytes = lay_out_plan(nullptr) + lay_out_work(nullptr);
+  return lasting_bytes + lay_out_scratch(nullptr);
+}
+
 Refusal Learner::adopt(const Plan& plan, size_t& needed_bytes) {
-  state_ = State::kEmpty;
+  forget();
   plan_ = plan;
-  batch_size_ = 0;
-  const Span<const nn::Layer> layers(plan_.layers.data(), plan_.layer_count);
   // The board's kernels decide what fits, in a dry run too.
   network_ = nn::Network(nn::board_sizes());
-  if (!network_.configure(layers, plan.window_bytes)) return Refusal::kBadModel;
-  const nn::Layer& last = network_.last_layer();
-  const bool split = plan.classes == 0;
-  if (split ? last.out_size() + sizeof(float) > protocol::kMaxDataBytes ||
-                  (plan.privacy.noise > 0 && last.kind != nn::Kind::kNormalize)
-            : plan.classes < 2 || last.out_size() != plan.classes) {
+  if (!network_.configure(plan.layers, plan.window_bytes)) return Refusal::kBadModel;
+  const size_t classes = plan.class_weights.size;
+  if (classes == 0 ? plan.privacy.noise > 0 && network_.last_layer().kind != nn::Kind::kNormalize
+                   : classes < 2 || width() != classes) {
     return Refusal::kBadModel;
   }
   kept_count_ = 0;
-  needed_bytes = lay_out(network_, nullptr);
+  needed_bytes = count_bytes();
   if (needed_bytes > kWorkspaceBytes) return Refusal::kTooBig;
-  if (split) {
-    kept_count_ = std::min(plan.batch, (kWorkspaceBytes - needed_bytes) / kept_bytes(network_));
+  if (classes == 0 && !plan.thinned) {
+    kept_count_ = std::min(plan.batch, (kWorkspaceBytes - needed_bytes) / kept_bytes());
   }
-  board_bytes_ = lay_out(network_, nullptr);
+  board_bytes_ = count_bytes();
 
+  lay_out_plan(port_.memory(Region::kPlan, lay_out_plan(nullptr)));
   network_ = nn::Network();
-  network_.configure(layers, plan.window_bytes);
-  lay_out(network_, port_.workspace(lay_out(network_, nullptr)));
+  network_.configure(plan_.layers, plan.window_bytes);
   sampler_.limit_releases(plan.privacy.max_releases);
   loaded_bytes_ = 0;
   state_ = State::kLoading;
@@ -82,13 +92,16 @@ Refusal Learner::amend(size_t offset, Bytes changes) {
 Refusal Learner::advance(size_t loaded_bytes) {
   loaded_bytes_ = loaded_bytes;
   if (loaded_bytes_ < network_.weight_bytes()) return Refusal::kNone;
-  if (!network_.load(weights_)) return Refusal::kBadModel;
+  if (!network_.accepts(weights_)) return Refusal::kBadModel;
   state_ = State::kLoaded;
   return Refusal::kNone;
 }
 
 Refusal Learner::begin(uint32_t round) {
   if (state_ != State::kLoaded) return Refusal::kOutOfOrder;
+  lay_out_work(port_.memory(Region::kWork, lay_out_work(nullptr)));
+  scratch_bytes_ = lay_out_scratch(nullptr);
+  network_.load(weights_);
   round_ = round;
   scored_ = correct_ = 0;
   loss_sum_ = 0;
@@ -97,20 +110,19 @@ Refusal Learner::begin(uint32_t round) {
   return Refusal::kNone;
 }
 
-privacy::Stream Learner::stream_for(Purpose purpose) const {
-  const Crypto& crypto = port_.crypto();
-  return {crypto, privacy::key_for(crypto, key_, purpose, round_, optimizer_.steps())};
+Key Learner::key_for(Purpose purpose) const {
+  return privacy::key_for(port_.crypto(), key_, purpose, round_, optimizer_.steps());
 }
 
 Refusal Learner::open_batch() {
   if (state_ != State::kBetweenSteps || !optimizer_.can_step()) return Refusal::kOutOfOrder;
   if (!store_.takes(plan_.window_bytes)) return Refusal::kOtherWindows;
   batch_size_ = sampler_.draw({batch_, plan_.batch});
-  released_ = absorbed_ = 0;
+  released_ = absorbed_ = augmented_ = vector_bytes_moved_ = 0;
   if (batch_size_ == 0) return Refusal::kNone;
   optimizer_.prepare_step(network_, weights_, plan_.local_rate);
-  augmentation_ = stream_for(Purpose::kAugmentation);
-  noise_ = stream_for(Purpose::kCutNoise);
+  augmentation_.resume(port_.crypto(), {key_for(Purpose::kAugmentation)});
+  noise_ = {key_for(Purpose::kCutNoise)};
   state_ = State::kInStep;
   return Refusal::kNone;
 }
@@ -120,83 +132,107 @@ void Learner::close_batch() {
   state_ = State::kBetweenSteps;
 }
 
-void Learner::fetch(size_t index, int8_t* window) {
-  store_.read(batch_[index], window);
-  plan_.augmentation.apply({window, plan_.window_bytes}, augmentation_);
+// Sensing comes first, since it may classify a window in the scratch.
+void Learner::prepare_pass() {
+  store_.run_chore();
+  lay_out_scratch(port_.memory(Region::kScratch, scratch_bytes_));
 }
 
-const int8_t* Learner::run_and_keep(size_t index) {
-  if (index == kept_count_) augmentation_after_kept_ = augmentation_;
-  int8_t* window = index < kept_count_ ? kept(index) : slot_;
-  fetch(index, window);
-  if (!plan_.thinned || window == slot_) return network_.forward(window);
-  std::memcpy(slot_, window, plan_.window_bytes);
-  return network_.forward(slot_);
+// Gives the window's slot. The windows come in order, but may be skipped.
+int8_t* Learner::read_window(size_t index) {
+  if (index < augmented_) {
+    augmentation_.resume(port_.crypto(), augmentation_after_kept_);
+    augmented_ = kept_count_;
+  }
+  for (;; ++augmented_) {
+    if (augmented_ == kept_count_) augmentation_after_kept_ = augmentation_.place();
+    prepare_pass();
+    int8_t* slot = augmented_ < kept_count_ ? kept(augmented_) : slot_;
+    if (augmented_ == index) store_.read_at_once(batch_[index], slot);
+    // It draws the same numbers whatever the slot holds, so the stream keeps step.
+    plan_.augmentation.apply({slot, plan_.window_bytes}, augmentation_);
+    if (augmented_ != index) continue;
+    ++augmented_;
+    return slot;
+  }
 }
 
-void Learner::run_backward(size_t index, const int8_t* gradient, float scale) {
-  const bool is_kept = index < kept_count_;
-  if (index == kept_count_) augmentation_ = augmentation_after_kept_;
-  if (!is_kept) fetch(index, slot_);  // whatever its scale, so that the stream keeps step
-  if (scale == 0) return;
-  if (is_kept && !plan_.thinned) return network_.backward(kept(index), gradient, scale);
-  if (is_kept) std::memcpy(slot_, kept(index), plan_.window_bytes);
-  network_.forward(slot_);
-  network_.backward(slot_, gradient, scale);
+// Not inlined, or its stream would lie on the stack beneath sensing.
+[[gnu::noinline]] void Learner::add_noise(Span<int8_t> vectors) {
+  privacy::Stream stream(port_.crypto(), noise_);
+  privacy::add_cut_noise(vectors, plan_.privacy.noise, stream);
+  noise_ = stream.place();
 }
 
 Refusal Learner::release(MutableBytes out, Release& released) {
-  if (plan_.classes != 0) return Refusal::kOutOfOrder;
+  if (plan_.class_weights.size != 0) return Refusal::kOutOfOrder;
   if (state_ != State::kInStep) {
     if (const Refusal refusal = open_batch(); refusal != Refusal::kNone) return refusal;
   }
-  released.width = network_.last_layer().out_size();
-  released.count = std::min(batch_size_ - released_, out.size / (released.width + 1));
-  auto* vector = reinterpret_cast<int8_t*>(out.data + released.count);
-  for (uint8_t& label : out.sub(0, released.count)) {
-    label = label_of(released_);
-    const Span<const int8_t> cut(run_and_keep(released_++), released.width);
-    if (plan_.privacy.noise > 0) {
-      privacy::add_cut_noise(cut, plan_.privacy.noise, noise_, vector);
-    } else {
-      std::memcpy(vector, cut.data, cut.size);
+  const size_t count =
+      std::min(batch_size_ - released_, std::max<size_t>(1, out.size / (width() + 1)));
+  const size_t part_bytes = std::min(width() - vector_bytes_moved_, out.size - 1);
+  const MutableBytes labels = out.sub(0, vector_bytes_moved_ == 0 ? count : 0);
+  const MutableBytes vectors = out.sub(labels.size, count * part_bytes);
+  for (size_t i = 0; i < count; ++i) {
+    if (vector_bytes_moved_ == 0) {
+      labels[i] = label_of(released_);
+      std::memcpy(vector_, network_.forward(read_window(released_)), width());
     }
-    vector += released.width;
+    std::memcpy(&vectors[i * part_bytes], vector_ + vector_bytes_moved_, part_bytes);
+    vector_bytes_moved_ = (vector_bytes_moved_ + part_bytes) % width();
+    released_ += vector_bytes_moved_ == 0 ? 1 : 0;
   }
-  released.remaining = batch_size_ - released_;
+  if (plan_.privacy.noise > 0) add_noise({reinterpret_cast<int8_t*>(vectors.data), vectors.size});
+  released = {batch_size_ - released_, labels, vectors};
   return Refusal::kNone;
+}
+
+void Learner::run_backward(size_t index, float scale) {
+  if (scale == 0) return;
+  if (index < kept_count_) {
+    prepare_pass();
+    return network_.backward(kept(index), vector_, scale);
+  }
+  int8_t* slot = read_window(index);
+  network_.forward(slot);
+  network_.backward(slot, vector_, scale);
 }
 
 Refusal Learner::absorb(Bytes scales, Bytes gradients) {
   if (state_ != State::kInStep || released_ < batch_size_) return Refusal::kOutOfOrder;
-  const size_t width = network_.last_layer().out_size();
   const size_t count = scales.size / sizeof(float);
-  if (scales.size % sizeof(float) != 0 || gradients.size != count * width ||
-      count > batch_size_ - absorbed_) {
+  const size_t part_bytes = count == 1 ? gradients.size : width();
+  if (scales.size % sizeof(float) != 0 || gradients.size != count * part_bytes ||
+      count > batch_size_ - absorbed_ || part_bytes == 0 ||
+      part_bytes > width() - vector_bytes_moved_) {
     return Refusal::kMalformed;
   }
   for (size_t i = 0; i < count; ++i) {
     if (!within(element<float>(scales, i), 0, 1e6F)) return Refusal::kMalformed;
   }
-  for (size_t i = 0; i < count; ++i, ++absorbed_) {
-    const auto* gradient = reinterpret_cast<const int8_t*>(gradients.data) + i * width;
-    run_backward(absorbed_, gradient, element<float>(scales, i));
+  for (size_t i = 0; i < count; ++i) {
+    std::memcpy(vector_ + vector_bytes_moved_, &gradients[i * part_bytes], part_bytes);
+    vector_bytes_moved_ = (vector_bytes_moved_ + part_bytes) % width();
+    if (vector_bytes_moved_ == 0) run_backward(absorbed_++, element<float>(scales, i));
   }
   if (absorbed_ == batch_size_) close_batch();
   return Refusal::kNone;
 }
 
 Refusal Learner::train() {
-  if (plan_.classes == 0) return Refusal::kOutOfOrder;
+  const size_t classes = plan_.class_weights.size;
+  if (classes == 0) return Refusal::kOutOfOrder;
   const Refusal refusal = open_batch();
   if (state_ != State::kInStep) return refusal;
   for (size_t index = 0; index < batch_size_; ++index) {
     const size_t label = label_of(index);
-    if (label >= plan_.classes) continue;
-    fetch(index, slot_);
-    const Span<const int8_t> scores(network_.forward(slot_), plan_.classes);
+    augmented_ = index;  // a window of no class draws no numbers
+    if (label >= classes) continue;
+    int8_t* slot = read_window(index);
+    const Span<const int8_t> scores(network_.forward(slot), classes);
     const CrossEntropy entropy(scores, network_.last_layer().out_exponent, label);
-    network_.backward(slot_, entropy.gradient.data(),
+    network_.backward(slot, entropy.gradient.data(),
                       entropy.gradient_scale * plan_.class_weights[label]);
     ++scored_;
     correct_ += best_class(scores) == label ? 1 : 0;
@@ -216,6 +252,15 @@ Refusal Learner::finish(float weight, privacy::Members group) {
   privacy::Stream stream = stream_for(Purpose::kUpdate);
   update_ = privacy::encode_update(optimizer_.gradient_sum(), plan_.update, contribution, stream);
   state_ = State::kFinished;
+  return Refusal::kNone;
+}
+
+Refusal Learner::deliver(size_t offset, size_t most_bytes, Bytes& part) {
+  if (state_ != State::kFinished) return Refusal::kOutOfOrder;
+  const Bytes values = update_.values;
+  if (offset > values.size) return Refusal::kMalformed;
+  part = values.sub(offset, std::min(most_bytes, values.size - offset));
+  if (part.end() == values.end()) state_ = State::kDelivered;
   return Refusal::kNone;
 }
 

@@ -8,14 +8,15 @@
 namespace hfedsl::training {
 
 // The wearable's side of a round. The order of calls is
-//   adopt, then for each round: load..., begin, steps, finish;
-// where a step is release... then absorb..., or one call of train.
+//   adopt, then for each round: load..., begin, steps, finish, deliver...;
+// where a step is release... then absorb..., or one call of train. Region::kWork is its own from
+// begin until the last part of the update is delivered.
 class Learner {
  public:
   struct Release {
-    size_t count = 0;
     size_t remaining = 0;
-    size_t width = 0;
+    Bytes labels;
+    Bytes vectors;
   };
 
   // Everything passed in outlives the learner.
@@ -28,25 +29,33 @@ class Learner {
   // In place of `load`, once it has weights.
   Refusal amend(size_t offset, Bytes changes);
   Refusal begin(uint32_t round);
-  // Fills `out` with the next labels of the batch, followed by their cut vectors.
+  // Gives the batch's next labels and cut vectors, in `out`. A vector that is too long for it comes
+  // in parts, with its label beside the first.
   Refusal release(MutableBytes out, Release& released);
+  // Takes whole gradients, or a part of one with its scale.
   Refusal absorb(Bytes scales, Bytes gradients);
   Refusal train();
   // Encodes the update, which the caller then masks.
   Refusal finish(float weight, privacy::Members group);
+  // At most `most_bytes` of the update's values, valid until the next call for Port::memory.
+  Refusal deliver(size_t offset, size_t most_bytes, Bytes& part);
   void forget() {
     state_ = State::kEmpty;
     batch_size_ = 0;
   }
 
   bool in_step() const { return state_ == State::kInStep; }
-  // Null until the round is finished.
-  privacy::Update* update() { return state_ == State::kFinished ? &update_ : nullptr; }
+  bool in_round() const { return state_ >= State::kBetweenSteps; }
+  // Once the round is finished.
+  privacy::Update& update() { return update_; }
   // The workspace that the plan takes on the board.
   size_t board_bytes() const { return board_bytes_; }
   const Plan& plan() const { return plan_; }
   Span<const store::WindowId> batch() const { return {batch_, batch_size_}; }
-  privacy::Stream stream_for(privacy::Purpose purpose) const;  // of the current step
+  // Of the current step.
+  privacy::Stream stream_for(privacy::Purpose purpose) const {
+    return {port_.crypto(), key_for(purpose)};
+  }
 
  private:
   enum class State : uint8_t {
@@ -54,20 +63,28 @@ class Learner {
     kLoading,
     kAmending,
     kLoaded,
+    kDelivered,
     kBetweenSteps,
     kInStep,
     kFinished
   };
 
-  size_t lay_out(nn::Network& network, uint8_t* block);
-  size_t kept_bytes(const nn::Network& network) const;
+  // Each gives the bytes that it has used of its region.
+  size_t lay_out_plan(uint8_t* block);
+  size_t lay_out_work(uint8_t* block);
+  size_t lay_out_scratch(uint8_t* block);
+  size_t count_bytes();
+  Key key_for(privacy::Purpose purpose) const;
   Refusal advance(size_t loaded_bytes);
   Refusal open_batch();
   void close_batch();
-  int8_t* kept(size_t index) const { return kept_ + index * kept_bytes(network_); }
-  void fetch(size_t index, int8_t* window);
-  const int8_t* run_and_keep(size_t index);
-  void run_backward(size_t index, const int8_t* gradient, float scale);
+  void prepare_pass();
+  size_t kept_bytes() const { return round_up(network_.slot_bytes(), 8); }
+  int8_t* kept(size_t index) const { return kept_ + index * kept_bytes(); }
+  size_t width() const { return network_.last_layer().out_size(); }
+  int8_t* read_window(size_t index);
+  void add_noise(Span<int8_t> vectors);
+  void run_backward(size_t index, float scale);
   uint8_t label_of(size_t index) const { return store_.page(batch_[index].page).label; }
 
   Port& port_;
@@ -82,18 +99,22 @@ class Learner {
   uint8_t* weights_ = nullptr;
   size_t loaded_bytes_ = 0;
   size_t board_bytes_ = 0;
-  // Until its gradient comes, a window keeps all its activations; or only itself, if the plan is
-  // thinned and few will need them. Those for which there is no room are fetched a second time.
+  size_t scratch_bytes_ = 0;
+  // Until its gradient comes, a window keeps its activations. Those for which there is no room, and
+  // all of a thinned plan, are read and run a second time if they get a gradient.
   int8_t* kept_ = nullptr;
   size_t kept_count_ = 0;
-  int8_t* slot_ = nullptr;  // for activations that are not kept
+  int8_t* slot_ = nullptr;    // for activations that are not kept
+  int8_t* vector_ = nullptr;  // the cut vector or the gradient that is on its way
+  size_t vector_bytes_moved_ = 0;
   store::WindowId* batch_ = nullptr;
   size_t batch_size_ = 0;
   size_t released_ = 0;
   size_t absorbed_ = 0;
+  size_t augmented_ = 0;  // the window that augmentation_ stands before
   privacy::Stream augmentation_;
-  privacy::Stream augmentation_after_kept_;
-  privacy::Stream noise_;
+  privacy::Stream::Place augmentation_after_kept_;
+  privacy::Stream::Place noise_;
 
   uint32_t round_ = 0;
   uint32_t scored_ = 0;

@@ -40,8 +40,8 @@ size_t Personalizer::lay_out(uint8_t* block) {
 Refusal Personalizer::start(const Settings& settings, size_t& needed_bytes) {
   stop();
   settings_ = settings;
-  const Bytes image =
-      models_.load(store::Owner::kShared, port_.workspace(models_.size(store::Owner::kShared)));
+  const Bytes image = models_.load(
+      store::Owner::kShared, port_.memory(Region::kPlan, models_.size(store::Owner::kShared)));
   nn::Network whole;
   if (!classifier_.ready() || !shared_.read(image, whole)) return Refusal::kNoModel;
   if (!store_.takes(shared_.interface.window_bytes)) return Refusal::kOtherWindows;
@@ -59,7 +59,7 @@ Refusal Personalizer::start(const Settings& settings, size_t& needed_bytes) {
 
   divide(whole, frozen_.layers().size, nn::fast_kernels());
   const size_t bytes = lay_out(nullptr);
-  workspace_ = {port_.workspace(bytes), bytes};
+  workspace_ = {port_.memory(Region::kPlan, bytes), bytes};
   if (!shared_.read(models_.load(store::Owner::kShared, workspace_.data), whole)) {
     stop();
     return Refusal::kNoModel;
@@ -69,8 +69,7 @@ Refusal Personalizer::start(const Settings& settings, size_t& needed_bytes) {
   frozen_.load(shared_.weights.data);
   network_.load(weights_.data);
   optimizer_.begin();
-  const Crypto& crypto = port_.crypto();
-  stream_ = {crypto, privacy::key_for(crypto, key_, privacy::Purpose::kPersonal, ++attempts_, 0)};
+  random_ = {privacy::key_for(port_.crypto(), key_, privacy::Purpose::kPersonal, ++attempts_, 0)};
   return Refusal::kNone;
 }
 
@@ -95,19 +94,19 @@ void Personalizer::count_windows() {
 }
 
 // A page's first window is never held back, so every class that has windows can be drawn.
-store::WindowId Personalizer::draw() {
+store::WindowId Personalizer::draw(privacy::Stream& stream) const {
   size_t label = 0;
-  if (stream_.chance(settings_.balance)) {
+  if (stream.chance(settings_.balance)) {
     do {
-      label = stream_.below(shared_.interface.classes);
+      label = stream.below(shared_.interface.classes);
     } while (windows_of_[label] == 0);
   } else {
-    for (uint32_t rank = stream_.below(windows_); rank >= windows_of_[label]; ++label) {
+    for (uint32_t rank = stream.below(windows_); rank >= windows_of_[label]; ++label) {
       rank -= windows_of_[label];
     }
   }
   for (;;) {
-    uint32_t rank = stream_.below(windows_of_[label]);
+    uint32_t rank = stream.below(windows_of_[label]);
     uint8_t page = 0;
     for (; label_of(page) != label || rank >= store_.page(page).count; ++page) {
       if (label_of(page) == label) rank -= store_.page(page).count;
@@ -121,12 +120,12 @@ Span<const int8_t> Personalizer::forward() {
   return {network_.forward(slot_), shared_.interface.classes};
 }
 
-void Personalizer::step() {
+void Personalizer::step(privacy::Stream& stream) {
   optimizer_.prepare_step(network_, weights_.data, settings_.rate);
   for (size_t drawn = 0; drawn < settings_.batch; ++drawn) {
-    const store::WindowId id = draw();
+    const store::WindowId id = draw(stream);
     store_.read(id, slot_);
-    settings_.augmentation.apply({slot_, shared_.interface.window_bytes}, stream_);
+    settings_.augmentation.apply({slot_, shared_.interface.window_bytes}, stream);
     const size_t label = label_of(id.page);
     const Span<const int8_t> all = forward();
     // A class that has not occurred yet may still come, so it is pushed down only where it wins.
@@ -147,7 +146,9 @@ Refusal Personalizer::tune(uint32_t steps) {
   if (steps > kMaxBatch / settings_.batch) return Refusal::kMalformed;
   if (!store_.takes(shared_.interface.window_bytes)) return Refusal::kOtherWindows;
   count_windows();
-  for (uint32_t done = 0; done < steps && windows_ > 0; ++done) step();
+  privacy::Stream stream(port_.crypto(), random_);
+  for (uint32_t done = 0; done < steps && windows_ > 0; ++done) step(stream);
+  random_ = stream.place();
   return Refusal::kNone;
 }
 

@@ -47,9 +47,9 @@ class Personalizer {
   bool is_held_back(size_t slot) const { return slot % settings_.hold_back == 1; }
   size_t label_of(size_t page) const;
   void count_windows();
-  store::WindowId draw();
+  store::WindowId draw(privacy::Stream& stream) const;
   Span<const int8_t> forward();
-  void step();
+  void step(privacy::Stream& stream);
 
   Port& port_;
   const Key& key_;
@@ -62,7 +62,7 @@ class Personalizer {
   nn::Network network_;  // the layers that learn; their window is all that frozen_ computes
   Bytes weights_;        // those layers' share of the shared model's
   Optimizer optimizer_;
-  privacy::Stream stream_;
+  privacy::Stream::Place random_;
   MutableBytes workspace_;  // empty while stopped
   int8_t* slot_ = nullptr;
   std::array<uint16_t, kMaxClasses> windows_of_{};

@@ -10,18 +10,16 @@ namespace hfedsl::training {
 
 constexpr size_t kMaxBatch = 1024;
 
-// What a recipe asks of the wearable.
+// What a recipe asks of the wearable. It borrows its two arrays.
 struct Plan {
-  std::array<nn::Layer, nn::kMaxLayers> layers{};
-  size_t layer_count = 0;
+  Span<const nn::Layer> layers;
   size_t window_bytes = 0;
   size_t batch = 0;
   bool multi_step = false;
   float local_rate = 0;
   float proximal = 0;
   bool mean_of_steps = false;
-  size_t classes = 0;  // 0 when the layers end at a cut
-  std::array<float, kMaxClasses> class_weights{};
+  Span<const float> class_weights;  // none when the layers end at a cut
   Augmentation augmentation;
   privacy::Floor privacy;
   privacy::UpdateFormat update;

@@ -5,11 +5,6 @@
 namespace hfedsl::native {
 namespace {
 
-uint8_t* renew(std::vector<uint64_t>& block, size_t bytes) {
-  block = std::vector<uint64_t>(bytes / sizeof(uint64_t) + 1);
-  return reinterpret_cast<uint8_t*>(block.data());
-}
-
 void copy_windows(const store::WindowStore& from, store::WindowStore& to) {
   std::vector<int8_t> window(from.window_bytes());
   for (uint8_t index = 0; index < kStorePages; ++index) {
@@ -53,6 +48,7 @@ void VirtualBoard::until_power_cut(Action action) {
 
 void VirtualBoard::reset() {
   ++starts_;
+  reader_.reset();
   wearable_.reset();
   sensors_.restart();
   until_power_cut([&] { wearable_ = std::make_unique<Wearable>(*this, sensors_); });
@@ -61,7 +57,10 @@ void VirtualBoard::reset() {
 Bytes VirtualBoard::feed(Bytes bytes) {
   sent_.clear();
   proved_ = false;
-  if (powered()) until_power_cut([&] { proved_ = wearable_->receive(bytes); });
+  if (!reader_) reader_ = std::make_unique<protocol::FrameReader>();
+  while (powered() && bytes.size > 0) {
+    until_power_cut([&] { proved_ |= wearable_->endpoint().take(reader_->next(bytes)); });
+  }
   return {sent_.data(), sent_.size()};
 }
 
@@ -114,8 +113,13 @@ void VirtualBoard::entropy(MutableBytes out) {
   }
 }
 
-uint8_t* VirtualBoard::workspace(size_t bytes) { return renew(workspace_, bytes); }
-
-uint8_t* VirtualBoard::classifier_memory(size_t bytes) { return renew(classifier_memory_, bytes); }
+// Each region is an allocation of just its size, so that a sanitizer sees where it ends.
+uint8_t* VirtualBoard::memory(Region region, size_t bytes) {
+  if (region == Region::kWork) memory(Region::kScratch, 0);
+  std::vector<uint64_t>& block = regions_[static_cast<size_t>(region)];
+  const size_t words = bytes / sizeof(uint64_t) + 1;
+  if (block.size() != words) block = std::vector<uint64_t>(words);
+  return reinterpret_cast<uint8_t*>(block.data());
+}
 
 }  // namespace hfedsl::native

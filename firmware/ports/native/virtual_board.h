@@ -41,8 +41,7 @@ class VirtualBoard final : public Port {
   MemoryFlash& flash() override { return flash_; }
   void entropy(MutableBytes out) override;
   Bytes provisioning() const override { return {provisioning_.data(), provisioning_.size()}; }
-  uint8_t* workspace(size_t bytes) override;
-  uint8_t* classifier_memory(size_t bytes) override;
+  uint8_t* memory(Region region, size_t bytes) override;
   void send(Bytes bytes) override { sent_.insert(sent_.end(), bytes.begin(), bytes.end()); }
 
  private:
@@ -55,8 +54,8 @@ class VirtualBoard final : public Port {
   std::vector<uint8_t> entropy_;
   size_t entropy_used_ = 0;
   MemoryFlash flash_;
-  std::vector<uint64_t> workspace_;
-  std::vector<uint64_t> classifier_memory_;
+  std::array<std::vector<uint64_t>, 3> regions_;
+  std::unique_ptr<protocol::FrameReader> reader_;  // once it is fed
   std::vector<uint8_t> sent_;
   VirtualSensors sensors_;
   std::unique_ptr<Wearable> wearable_;

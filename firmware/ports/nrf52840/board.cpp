@@ -47,15 +47,14 @@ void Board::connect(Wearable& wearable) {
 }
 
 bool Board::serve() {
-  const bool has_serial_frames = kWiring.uart.txd.exists() && serial_.collect();
+  protocol::Endpoint& endpoint = wearable_->endpoint();
+  const MutableBytes wired = kWiring.uart.txd.exists() ? serial_.receive() : MutableBytes();
   answering_radio_ = false;
-  for (Bytes bytes; has_serial_frames && (bytes = serial_.take()).size > 0;) {
-    wearable_->receive(bytes);
-  }
-  const Bytes frame = radio_.receive();
+  endpoint.take(wired);
+  const std::optional<MutableBytes> aired = radio_.receive();
   answering_radio_ = true;
-  if (frame.size > 0 && wearable_->receive(frame)) radio_.trust_sender();
-  return has_serial_frames || frame.size > 0;
+  if (aired && endpoint.take(*aired)) radio_.trust_sender();
+  return wired.size > 0 || aired;
 }
 
 void Board::send(Bytes bytes) {

@@ -3,6 +3,7 @@
 #include "core/wearable.h"
 #include "ports/nrf52840/crypto.h"
 #include "ports/nrf52840/flash.h"
+#include "ports/nrf52840/memory.h"
 #include "ports/nrf52840/radio.h"
 #include "ports/nrf52840/serial.h"
 
@@ -13,17 +14,14 @@ class Board final : public Port {
   Board();
   // Starts listening on behalf of a wearable that was built on this port.
   void connect(Wearable& wearable);
-  // Gives it the frames that have arrived. False if there was none.
+  // Gives it the next packet of each link. False if no more can be waiting.
   bool serve();
 
   const Crypto& crypto() const override { return crypto_; }
   Flash& flash() override { return flash_; }
   void entropy(MutableBytes out) override;
   Bytes provisioning() const override { return provisioning_record(); }
-  uint8_t* workspace(size_t /*bytes*/) override { return workspace_.data(); }
-  uint8_t* classifier_memory(size_t bytes) override {
-    return bytes <= kClassifierBytes ? classifier_memory_.data() : nullptr;
-  }
+  uint8_t* memory(Region region, size_t bytes) override { return memory_.take(region, bytes); }
   void send(Bytes bytes) override;
 
  private:
@@ -33,8 +31,7 @@ class Board final : public Port {
   Radio radio_;
   Wearable* wearable_ = nullptr;
   bool answering_radio_ = false;
-  alignas(8) std::array<uint8_t, kWorkspaceBytes> workspace_{};
-  alignas(8) std::array<uint8_t, kClassifierBytes> classifier_memory_{};
+  Memory memory_;
 };
 
 }  // namespace hfedsl::nrf52840

@@ -14,18 +14,7 @@ constexpr size_t kEventsAtOnce = 32;  // so that a flood of them cannot keep the
 
 }  // namespace
 
-// The frame keeps a zero at either end. One that is too long is cut, and fails its checksum.
-void Radio::Peer::gather(Bytes bytes) {
-  for (const uint8_t byte : bytes) {
-    if (has_frame) return;
-    if (byte != 0 && size + 2 < frame.size()) frame[++size] = byte;
-    if (byte != 0 || size == 0) continue;
-    frame[size + 1] = 0;
-    has_frame = true;
-  }
-}
-
-Bytes Radio::receive() {
+std::optional<MutableBytes> Radio::receive() {
   if (!started_) return {};
   for (Peer& peer : peers_) {
     const bool is_late = uptime_ms() - peer.stranger_since_ms > kTimeToProveMs;
@@ -34,16 +23,16 @@ Bytes Radio::receive() {
   // In turns, so that one peer's frames cannot crowd out the other's.
   for (size_t events = 0; events < kEventsAtOnce; ++events) {
     Peer& other = peers_[sender_ == peers_.data() ? 1 : 0];
-    Peer* ready = other.has_frame ? &other : find([](const Peer& peer) { return peer.has_frame; });
+    const auto has_packet = [](const Peer& peer) { return peer.packet.size > 0; };
+    Peer* ready = has_packet(other) ? &other : find(has_packet);
     if (ready != nullptr) {
       sender_ = ready;
       last_sent_ms_ = uptime_ms();
-      ready->has_frame = false;
-      return {ready->frame.data(), std::exchange(ready->size, 0) + 2};
+      return std::exchange(ready->packet, {});
     }
     if (!handle_next_event()) return {};
   }
-  return {peers_[0].frame.data(), 1};  // An empty frame: there may be more, so do not sleep.
+  return MutableBytes();
 }
 
 void Radio::trust_sender() {
@@ -111,14 +100,16 @@ void Radio::handle(const s140::Event& event, Peer& peer) {
       break;
     case s140::Event::kDisconnected:
       peer.state = Peer::State::kAbsent;
-      peer.has_frame = false;
-      peer.size = 0;
+      peer.packet = {};
+      peer.reader.clear();
       if (sender_ == &peer) sender_ = nullptr;
       gatt::advertise(service_);
       break;
     case s140::Event::kWrite:
-      if (event.handle_or_mtu != service_.requests) break;
-      peer.gather({event.written.data(), event.written_bytes});
+      if (event.handle_or_mtu == service_.requests && peer.packet.size == 0) {
+        Bytes written(event.written.data(), event.written_bytes);
+        peer.packet = peer.reader.next(written);
+      }
       break;
     case s140::Event::kExchangeMtuRequest:
       if (s140::call<s140::kGattsExchangeMtuReply>(peer.connection, gatt::kLargestMtu) ==

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "core/protocol/framing.h"
 #include "ports/nrf52840/gatt.h"
 #include "ports/nrf52840/softdevice.h"
@@ -13,26 +15,24 @@ class Radio {
   // If S140 refuses, the board goes on without a radio.
   void start() { started_ = gatt::start(service_); }
 
-  // The next whole frame of any peer, or none. Valid until the next call of this or send().
-  Bytes receive();
-  // That frame came from the gateway.
+  // The next packet of any peer, valid until the next call of this or send(). Nothing once all
+  // events are dealt with, and an empty one if there may be more.
+  std::optional<MutableBytes> receive();
+  // That packet came from the gateway.
   void trust_sender();
-  // Sends as many of the bytes to that frame's sender as S140 has room for, and returns the rest.
+  // Sends as many of the bytes to that packet's sender as S140 has room for, and returns the rest.
   Bytes send(Bytes bytes);
 
  private:
   struct Peer {
     enum class State : uint8_t { kAbsent, kStranger, kGateway, kDropped };
 
-    void gather(Bytes bytes);
-
     State state = State::kAbsent;
-    bool has_frame = false;
     uint16_t connection = 0;
     uint16_t mtu = 0;
     int64_t stranger_since_ms = 0;
-    size_t size = 0;
-    std::array<uint8_t, protocol::frame_bytes(protocol::kMaxPacketBytes)> frame{};
+    protocol::FrameReader reader;
+    MutableBytes packet;  // until it is received, the peer's further bytes are dropped
   };
 
   bool handle_next_event();

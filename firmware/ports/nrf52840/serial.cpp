@@ -1,7 +1,6 @@
 #include "ports/nrf52840/serial.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "ports/nrf52840/clock.h"
 #include "ports/nrf52840/wiring.h"
@@ -54,53 +53,44 @@ void Serial::start() {
   uarte0::kTasksStartRx.trigger();
 }
 
-bool Serial::collect() {
+MutableBytes Serial::receive() {
+  if (const MutableBytes packet = next_packet(); packet.size > 0) return packet;
   // Cleared first: the event of any later byte then ends the next sleep.
   uarte0::kEventsRxdRdy.clear();
   uarte0::kEventsEndTx.clear();
-  stalled_ = false;
-  const uint32_t arrived = skip_overwritten();
-  uint32_t waiting = arrived - taken_;
-  while (waiting > 0 && ring_[(taken_ + waiting - 1) % kRingBytes] != 0) --waiting;
-  collected_ = waiting;
-  return collected_ > 0;
+  const uint32_t fresh = bytes_arrived() - counted_;
+  barrier();
+  counted_ += fresh;
+  waiting_ = std::min(fresh, kRingBytes);
+  oldest_ = (oldest_ + (fresh - waiting_) % kRingBytes) % kRingBytes;
+  return next_packet();
 }
 
-Bytes Serial::take() {
-  skip_overwritten();
-  const uint32_t start = taken_ % kRingBytes;
-  const size_t count = std::min<size_t>({collected_, kRingBytes - start, received_.size()});
-  std::memcpy(received_.data(), &ring_[start], count);
-  taken_ += count;
-  collected_ -= count;
-  return {received_.data(), count};
-}
-
-// Also what might be overwritten during a copy. Returns how many bytes have arrived in all.
-uint32_t Serial::skip_overwritten() {
-  const uint32_t arrived = bytes_arrived();
-  const uint32_t most = kRingBytes - received_.size();
-  const uint32_t skipped = std::max(arrived - taken_, most) - most;
-  taken_ += skipped;
-  collected_ -= std::min(skipped, collected_);
-  return arrived;
+// What the DMA has overwritten since the count fails its checksum.
+MutableBytes Serial::next_packet() {
+  MutableBytes packet;
+  while (packet.size == 0 && waiting_ > 0) {
+    Bytes rest(&ring_[oldest_], std::min(waiting_, kRingBytes - oldest_));
+    packet = reader_.next(rest);
+    const auto used = static_cast<uint32_t>(rest.data - &ring_[oldest_]);
+    oldest_ = (oldest_ + used) % kRingBytes;
+    waiting_ -= used;
+  }
+  return packet;
 }
 
 void Serial::send(Bytes bytes) {
-  if (bytes.size == 0 || stalled_) return;
-  std::memcpy(sending_.data(), bytes.data, bytes.size);
   barrier();
-  uarte0::kTxdPtr.point_at(sending_.data());
+  uarte0::kTxdPtr.point_at(bytes.data);
   uarte0::kTxdMaxCnt.write(bytes.size);
   uarte0::kEventsEndTx.clear();
   uarte0::kTasksStartTx.trigger();
   const int64_t give_up_ms = uptime_ms() + kStallMs;
-  while (uarte0::kEventsEndTx.read() == 0 && !stalled_) {
+  while (uarte0::kEventsEndTx.read() == 0 && uptime_ms() < give_up_ms) {
     uarte0::kEventsRxdRdy.clear();
     sleep(kStallMs);
-    stalled_ = uptime_ms() >= give_up_ms;
   }
-  if (stalled_) uarte0::kTasksStopTx.trigger();
+  if (uarte0::kEventsEndTx.read() == 0) uarte0::kTasksStopTx.trigger();
   uarte0::kEventsEndTx.clear();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/port.h"
+#include "core/protocol/framing.h"
 
 namespace hfedsl::nrf52840 {
 
@@ -9,26 +9,22 @@ namespace hfedsl::nrf52840 {
 class Serial {
  public:
   void start();
-  // Notes the whole frames that have arrived. False if there is none.
-  bool collect();
-  // Their next bytes, valid until the next call; none at their end.
-  Bytes take();
-  // At most kMaxSendBytes. Sleeps until they have left.
+  // The next packet, valid until the next call. None once all that has arrived is taken.
+  MutableBytes receive();
+  // From RAM. Sleeps until they have left.
   void send(Bytes bytes);
 
  private:
-  uint32_t skip_overwritten();
+  MutableBytes next_packet();
 
-  // More than the largest frame: however often the gateway repeats one, the last copy is whole.
-  static constexpr uint32_t kRingBytes = 8192;
-  static_assert((kRingBytes & (kRingBytes - 1)) == 0, "the counts wrap at a power of two");
+  // However often the gateway repeats a frame, the last copy is whole.
+  static constexpr uint32_t kRingBytes = protocol::frame_bytes(protocol::kMaxPacketBytes);
 
   std::array<uint8_t, kRingBytes> ring_{};
-  std::array<uint8_t, 256> received_{};           // out of reach of the DMA
-  std::array<uint8_t, kMaxSendBytes> sending_{};  // EasyDMA cannot read flash
-  uint32_t taken_ = 0;
-  uint32_t collected_ = 0;
-  bool stalled_ = false;
+  protocol::FrameReader reader_;
+  uint32_t counted_ = 0;  // bytes in all, when they were last counted
+  uint32_t oldest_ = 0;   // in the ring, of those that wait
+  uint32_t waiting_ = 0;
 };
 
 }  // namespace hfedsl::nrf52840

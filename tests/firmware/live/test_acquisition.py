@@ -17,7 +17,7 @@ STEADY = samples_of(rhythm(REST, REST))
 MISSING = -(2**15)
 
 
-@pytest.mark.parametrize(("rate_hz", "block_s"), [(250, 0.001), (256.41, 0.25), (360, 3.9)])
+@pytest.mark.parametrize(("rate_hz", "block_s"), [(250, 0.001), (256.41, 0.25), (360, 2.9)])
 def test_live_samples_give_the_windows_and_alerts_of_a_replay(rate_hz, block_s):
     recording = rhythm(REST, ("N", 1, 3.6), REST, ("V", 50, 0.4), REST, rate_hz=rate_hz)
     samples, worn, replayed = samples_of(recording), Worn(rate_hz).start(), virtual_transport()
@@ -93,7 +93,7 @@ def test_lost_frames_are_counted_and_are_no_pause():
     worn.live(samples[:5000])
     worn.live(samples[5000:7000], block_s=8)
     worn.live(samples[7000:])
-    assert run(worn.wearable.examine()).lost_frames == 1000
+    assert run(worn.wearable.examine()).lost_frames == 1250
     (pause,) = run(worn.wearable.poll()).alerts
     assert pause.time_s - START_S == pytest.approx(72, abs=0.05)
 

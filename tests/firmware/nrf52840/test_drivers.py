@@ -7,10 +7,10 @@ from support import random_windows
 
 from hfedsl.errors import HfedslError
 from hfedsl.gateway.wearing import start_wearing
-from hfedsl.link.channel import RestartedError
 from hfedsl.link.emulator import TICKS_PER_SECOND
 from hfedsl.link.hardware import Sensor
 from hfedsl.link.lockstep import run
+from hfedsl.link.secure_line import RestartedError
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.recipe_file import load_recipe
 
@@ -84,7 +84,7 @@ def test_no_sample_is_lost_while_flash_is_erased(board, source):
 
 @pytest.mark.parametrize(
     ("source", "seconds", "lost_frames"),
-    [("ecg", 4, 0), ("ecg", 9, 5 * ADC_HZ - 1), ("motion", 6, 0), ("motion", 9, 9 * 52)],
+    [("ecg", 3, 0), ("ecg", 9, 6 * ADC_HZ - 1), ("motion", 6, 0), ("motion", 9, 9 * 52)],
 )
 def test_without_the_cpu_the_rings_keep_seconds_and_count_what_they_lose(
     board, source, seconds, lost_frames

@@ -52,7 +52,7 @@ def trained_on_the_store(wearable, recipe):
     run(wearable.adopt(plan._replace(masks=False)))
     run(wearable.load(architecture.whole.quantize(architecture.initial_parameters(1))))
     run(wearable.begin(1))
-    return run(wearable.train()), run(wearable.finish(1, 1, 1, 4096))
+    return run(wearable.train()), run(wearable.finish(1, 1, 1, 4800))
 
 
 def put_on(wearable, recipe, image):

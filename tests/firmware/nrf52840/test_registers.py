@@ -6,8 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from xml.etree import ElementTree
 
-from hfedsl.link.firmware_image import CHECKOUT
-
+CHECKOUT = Path(__file__).resolve().parents[3]
 NAMESPACE = re.compile(r"^namespace (\w+) \{(.*?)^\}  // namespace \1", re.DOTALL | re.MULTILINE)
 REGISTER = re.compile(r"Register k(\w+)\{(0x\w+)\}")
 

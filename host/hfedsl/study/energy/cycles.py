@@ -11,17 +11,17 @@ from hfedsl.model.recipe import Recipe
 from hfedsl.native import core
 from hfedsl.study.energy.units import Amounts, amounts
 
-SENSING_PER_SECOND = {"ecg": 475_000, "motion": 390_000, "ppg": 310_000}
+SENSING_PER_SECOND = {"ecg": 440_000, "motion": 390_000, "ppg": 310_000}
 CIPHER_PER_BYTE, CIPHER_PER_BOX = 35.1, 6_100
 DRAWING_PER_WINDOW = 5_500
-FRAMING_PER_BYTE, FRAMING_PER_EXCHANGE = 15.2, 13_700
+FRAMING_PER_BYTE, FRAMING_PER_EXCHANGE = 14.9, 10_500
 MASK_PER_BYTE, SEEDS_PER_NEIGHBOR = 25.7, 28_000
 INTRODUCTION = 3.7e6  # checking a certificate and agreeing on a key
 STREAM = 16_500  # deriving the key of a stream of random numbers
 LEDGER_PER_ROUND = 17_400
 GAUSSIAN, COPY_PER_BYTE = 260, 1
 # For each parameter.
-LOAD, FIRST_STEP, LATER_STEP, ENCODE = 31, 12, 120, 30
+LOAD, FIRST_STEP, LATER_STEP, ENCODE = 37, 12, 120, 30
 # For each value of a window that is augmented.
 GAIN, ROTATION, JITTER = 28, 92, 150
 
@@ -34,13 +34,15 @@ def cycles_by_cause(
     mask = 0 if recipe.privacy.masks == "off" else MASK_PER_BYTE * update_bytes
     box = CIPHER_PER_BOX + CIPHER_PER_BYTE * table.input_bytes
     release = table.output.size * (GAUSSIAN if recipe.privacy.noise else COPY_PER_BYTE)
-    not_kept = _share_not_kept(recipe, table) if split else 0
-    fetches = amounts(forwards=1 + not_kept)
-    passes = amounts(forwards=1, backwards=1 if split and recipe.training.easy_below else not_kept)
+    thinned = split and recipe.training.easy_below > 0
+    not_kept = 1 if thinned else _share_not_kept(recipe, table) if split else 0
+    passes = amounts(forwards=1, backwards=not_kept)
     return {
         "load": amounts(loads=LOAD * parameters),
-        "windows": fetches * box + amounts(forwards=DRAWING_PER_WINDOW),
-        "augmentation": fetches * _augmentation(recipe, table) + amounts(steps=STREAM),
+        "windows": passes * box + amounts(forwards=DRAWING_PER_WINDOW),
+        "augmentation": amounts(
+            forwards=(1 + not_kept) * _augmentation(recipe, table), steps=STREAM
+        ),
         "forward": passes * sum(map(_forward, table.rows)),
         "cut noise": amounts(forwards=release * split, steps=STREAM),
         "backward": amounts(backwards=sum(_backward(table, row) for row in table.rows)),
@@ -90,5 +92,5 @@ def _share_not_kept(recipe: Recipe, table: LayerTable) -> float:
     activations = sum(row.output.size * (1 + (row.pool > 1)) for row in table.rows)
     working_bytes = (13 if recipe.training.multi_step else 8) * table.parameter_count
     spare_bytes = core.WORKSPACE_BYTES - working_bytes - 5 * activations
-    kept_bytes = table.input_bytes + (0 if recipe.training.easy_below else activations)
+    kept_bytes = table.input_bytes + activations
     return 1 - min(1, max(0, spare_bytes // kept_bytes) / recipe.training.batch)

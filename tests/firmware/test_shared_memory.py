@@ -1,0 +1,93 @@
+"""A round and the classifier share their memory, and neither changes the other's results."""
+
+import numpy as np
+import pytest
+from heartbeats import RECIPE, constant_model, listen, listen_as_installed, rhythm
+from support import Rig, random_layers
+from worn import Worn, pretrained_image
+
+from hfedsl.errors import HfedslError
+from hfedsl.gateway.installing import image_of
+from hfedsl.link.lockstep import run
+from hfedsl.link.requests import REFUSALS, Request
+from hfedsl.native import core
+from hfedsl.study.bench import samples_of
+
+RECORDING = rhythm(("N", 30, 0.7), ("V", 5, 0.5), ("N", 1, 1.1), ("N", 20, 0.7))
+UNMASKED = {"privacy.masks": "off", "training.local_steps": 2}
+
+
+def step(rig, between=lambda: None):
+    labels, vectors = run(rig.wearable.forward())
+    between()
+    scales = np.float32(1e-3 * (np.arange(len(labels)) % 3))
+    run(rig.wearable.backward(scales, vectors.reshape(len(labels), -1)))
+    between()
+
+
+def finish(rig):
+    return run(rig.wearable.finish(1, 1, 1, rig.plan.update_bits // 8 * rig.table.parameter_count))
+
+
+def classes_before_in_and_after_a_round(seed):
+    rig = Rig("ecg", UNMASKED | {"training.local_steps": 1} | random_layers(seed))
+    parameters = np.random.default_rng(seed).normal(0, 0.3, len(rig.parameters)).astype(np.float32)
+    run(rig.wearable.install(image_of(rig.recipe, rig.architecture.whole, parameters)))
+    before = listen_as_installed(RECORDING, rig.wearable)[0].predicted
+    rig.begin()
+    step(rig)
+    during = listen_as_installed(RECORDING, rig.wearable)[0].predicted
+    finish(rig)
+    after = listen_as_installed(RECORDING, rig.wearable)[0].predicted
+    return list(before), list(during), list(after)
+
+
+def test_any_model_gives_the_same_classes_from_flash_during_a_round():
+    found = [classes_before_in_and_after_a_round(seed) for seed in range(12)]
+    assert all(before == during == after for before, during, after in found)
+    assert sum(len(set(before)) > 1 for before, _, _ in found) >= 3
+
+
+@pytest.mark.parametrize("easy_below", [0, 0.3])
+def test_a_worn_wearable_alerts_within_a_round_whose_update_stays_the_same(easy_below):
+    def update_and_alerts(pieces):
+        worn = Worn()
+        rig = Rig("ecg", UNMASKED | {"training.easy_below": easy_below}, transport=worn.transport)
+        worn.wearable = rig.wearable
+        worn.start(RECIPE)
+        rig.begin()
+        run(rig.wearable.install(pretrained_image()))
+        for _ in range(2):
+            step(rig, lambda: worn.live(next(pieces, [])))
+        return finish(rig), [alert.kind for alert in run(rig.wearable.poll()).alerts]
+
+    update, alerts = update_and_alerts(iter(np.array_split(samples_of(RECORDING), 4)))
+    assert alerts == ["ventricular_run"]
+    assert (update, []) == update_and_alerts(iter([]))
+
+
+def test_a_model_that_is_damaged_during_a_round_gives_no_class_and_is_dropped():
+    rig = Rig("ecg", UNMASKED)
+    run(rig.wearable.install(constant_model("V")))
+    rig.begin()
+    step(rig)
+    flash = np.frombuffer(rig.transport.board.dump_flash(), np.uint8).copy()
+    flash[core.FIRST_MODEL_PAGE * core.PAGE_BYTES + 600 :: core.PAGE_BYTES] ^= 1
+    rig.transport.board.load_flash(flash.tobytes())
+    assert set(listen_as_installed(RECORDING, rig.wearable)[0].predicted) == {-1}
+    finish(rig)
+    assert not run(rig.wearable.models()).classifies
+    assert set(listen(RECORDING, rig.wearable)[0].predicted) == {0}
+
+
+def test_an_update_is_delivered_once_and_the_weights_stay_for_the_next_round():
+    rig = Rig("ecg", UNMASKED)
+    rig.begin()
+    step(rig)
+    finish(rig)
+    assert REFUSALS[run(rig.wearable.channel.ask((int(Request.FETCH), 0)))[1]].endswith("of order")
+    with pytest.raises(HfedslError, match="out of order"):
+        run(rig.wearable.begin(2))
+    run(rig.wearable.amend(rig.weights, rig.weights))
+    run(rig.wearable.begin(2))
+    step(rig)
