@@ -15,7 +15,9 @@ from hfedsl.link.firmware_image import FLASH_BYTES, FirmwareImage
 TICKS_PER_SECOND = 32768
 _VECTORS_BYTES = 256
 _SVC_VECTOR = 11
-_RETURN = b"\x70\x47"  # bx lr
+# Waits for an event if the call is sd_app_evt_wait, and returns:
+# ldr r0, [sp, #24]; ldrb r0, [r0, #-2]; cmp r0, #0x41; bne 1f; wfe; 1: bx lr
+_SVC_HANDLER = bytes.fromhex("0698 10f8020c 4128 00d1 20bf 7047")
 
 
 class Counts(NamedTuple):
@@ -29,7 +31,7 @@ def flash_holding(image: FirmwareImage, provisioning: bytes) -> bytes:
     """A blank board's flash, with a hook for the stand-in where a SoftDevice would be."""
     below = bytearray()
     if image.address:
-        below += image.code[:_VECTORS_BYTES] + _RETURN
+        below += image.code[:_VECTORS_BYTES] + _SVC_HANDLER
         struct.pack_into("<I", below, 4 * _SVC_VECTOR, _VECTORS_BYTES | 1)
     flash = below.ljust(image.address, b"\xff") + image.provisioned(provisioning)
     return bytes(flash.ljust(FLASH_BYTES, b"\xff"))
