@@ -1,14 +1,12 @@
-// The functions that tools/bench_kernels.py calls in an emulator. It writes a model's layer table,
-// float parameters and windows into `memory`, and reads results back from there.
+// The functions that tools/bench_kernels.py calls in an emulator. It writes a model's layers into
+// `table`, and its float parameters and windows into `memory`, where it reads the results.
 
 #include "core/nn/network.h"
 #include "core/nn/quantize.h"
-#include "core/protocol/plan_reader.h"
 
 namespace {
 
 using hfedsl::Arena;
-using hfedsl::protocol::kLayerRowBytes;
 using namespace hfedsl::nn;
 
 struct Addresses {
@@ -19,6 +17,7 @@ struct Addresses {
   size_t working_bytes;
 };
 
+alignas(Layer) uint8_t table[kMaxLayers * sizeof(Layer)];
 alignas(8) uint8_t memory[240 * 1024];
 Network network(plain_kernels());
 uint8_t* quantized;
@@ -28,17 +27,13 @@ Addresses addresses;
 
 extern "C" {
 
-uint8_t* bench_table() { return memory; }
+uint8_t* bench_table() { return table; }
 
 // Null if the table is refused or the model does not fit. A batch of 0 only runs forward.
 const Addresses* bench_configure(size_t count, size_t window_bytes, size_t batch, bool fast) {
-  static std::array<Layer, kMaxLayers> layers{};  // the network borrows them
-  if (count > layers.size()) return nullptr;
-  for (size_t i = 0; i < count; ++i) {
-    layers[i] = hfedsl::protocol::read_layer({memory + i * kLayerRowBytes, kLayerRowBytes});
-  }
+  if (count > kMaxLayers) return nullptr;
   network = Network(fast ? fast_kernels() : plain_kernels());
-  if (!network.configure({layers.data(), count}, window_bytes)) return nullptr;
+  if (!network.configure(layers_in({table, count * sizeof(Layer)}), window_bytes)) return nullptr;
   Arena arena(memory);
   quantized = arena.take<uint8_t>(network.weight_bytes());
   addresses.slot_bytes = network.slot_bytes();

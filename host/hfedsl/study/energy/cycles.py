@@ -60,25 +60,25 @@ def cycles_by_cause(
 
 def _forward(row: Row) -> float:
     if row.kind is not Kind.CONV:
-        return 700 + 7 * row.input.size
+        return 1000 + 5.1 * row.input.size
     if row.input.length == 1:
-        return 700 + 2.1 * row.multiply_accumulates
-    # The kernels take taps in pairs, and more than 64 of them in several passes.
+        return 1000 + 2 * row.multiply_accumulates
+    # The kernels take taps in pairs. More than about 192, or an uncommon pool, cost further passes.
     taps = 2 * row.stride * math.ceil(row.kernel / (2 * row.stride)) * row.input.channels
-    passes = math.ceil(taps / 64) if taps > 64 else 0
-    per_sum = 0.46 * taps + 13 * (1 + passes)
-    return 700 + per_sum * row.output.size * row.pool + 5.1 * taps * row.output.channels
+    passes = math.ceil(taps / 192) if taps > 192 else int(row.pool not in (1, 2, 3, 4, 8))
+    per_sum = 0.5 * taps + 12.2 + 15.8 * passes
+    return 1000 + per_sum * row.output.size * row.pool + 4.4 * taps * row.output.channels
 
 
 def _backward(table: LayerTable, row: Row) -> float:
     """With about half of the deltas zeroed by the ReLUs."""
     if row.kind is not Kind.CONV:
-        return 3800 + 10 * row.input.size
+        return 1900 + 10 * row.input.size
     inner = row.input.offset >= table.input_bytes  # so its input's gradient is needed too
     products = row.fan_in * row.output.size * (1 + inner)
     if row.input.length == 1:
-        return 3800 + 2 * products
-    return 3800 + (1.8 if row.pool > 1 else 1) * products + 60 * row.input.size * inner
+        return 1900 + 2.8 * products
+    return 1900 + (1.55 if row.pool > 1 else 0.93) * products + 58 * row.input.size * inner
 
 
 def _augmentation(recipe: Recipe, table: LayerTable) -> float:
