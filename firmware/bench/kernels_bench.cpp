@@ -21,6 +21,8 @@ alignas(Layer) uint8_t table[kMaxLayers * sizeof(Layer)];
 alignas(8) uint8_t memory[240 * 1024];
 Network network(plain_kernels());
 uint8_t* quantized;
+Arena spare;
+size_t batch_windows;
 Addresses addresses;
 
 }  // namespace
@@ -39,15 +41,17 @@ const Addresses* bench_configure(size_t count, size_t window_bytes, size_t batch
   addresses.slot_bytes = network.slot_bytes();
   addresses.slot = arena.take<int8_t>(addresses.slot_bytes);
   addresses.output_gradient = arena.take<int8_t>(network.last_layer().out_size());
-  // The floats are dead once they are quantized, so the network's memory lies over them.
-  Arena floats = arena;
-  addresses.parameters = floats.take<float>(network.parameter_count());
-  const size_t before = arena.used();
-  network.place(arena, batch);
-  addresses.working_bytes = arena.used() - before;
-  return std::max(arena.used(), floats.used()) <= sizeof(memory) ? &addresses : nullptr;
+  spare = arena;
+  batch_windows = batch;
+  addresses.parameters = arena.take<float>(network.parameter_count());
+  Arena counter;
+  network.place(counter, batch);
+  addresses.working_bytes = counter.used();
+  const size_t used = std::max(arena.used(), spare.used() + counter.used());
+  return used <= sizeof(memory) ? &addresses : nullptr;
 }
 
+// The floats are dead once they are quantized, so the network's memory then lies over them.
 void bench_quantize() {
   const float* from = addresses.parameters;
   uint8_t* to = quantized;
@@ -56,6 +60,7 @@ void bench_quantize() {
     from += layer.parameter_count();
     to += layer.weight_bytes();
   }
+  network.place(spare, batch_windows);
 }
 
 bool bench_load() { return network.load(quantized); }
