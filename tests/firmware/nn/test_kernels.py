@@ -113,9 +113,10 @@ def test_sweep_finds_an_unaligned_double_load(tmp_path):
 
 
 @needs_arm
-def test_forward_passes_cost_at_most_a_quarter_of_cmsis_nn():
+def test_forward_passes_cost_a_quarter_of_cmsis_nn_and_whole_steps_less_than_it():
     machine = bench_kernels.build_bench()
+    step_limits = {"A": 550_000, "C": 400_000}
     for name, baseline in bench_kernels.CMSIS_NN_CYCLES.items():
         result = bench_kernels.measure(machine, measured_models.named_tables()[name], windows=2)
         assert 0 < result["forward_cycles"] <= baseline / 4
-        assert result["forward_cycles"] < result["step_cycles"]
+        assert result["forward_cycles"] < result["step_cycles"] <= step_limits.get(name, baseline)
