@@ -2,11 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from hfedsl.arrays import Floats
 from hfedsl.coordinator.coordinator import RoundSummary
-from hfedsl.coordinator.release import Check, ReleaseGate
+from hfedsl.coordinator.release import ReleaseGate
 from hfedsl.data import Dataset
 from hfedsl.data.synthetic import cohort
 from hfedsl.errors import HfedslError
@@ -77,15 +75,12 @@ class Guarded:
         return {SHARED_MODEL: self._gate.released}
 
     def state(self) -> State | None:
-        if (state := self._method.state()) is None:
-            return None
-        checks = np.array(self._gate.checks, "i8,f8,f8,?")
-        return {**state, "released": self._gate.released, "checks": checks}
+        state = self._method.state()
+        return None if state is None else {**state, **self._gate.state()}
 
     def restore(self, state: State) -> None:
         self._method.restore(state)
-        self._gate.released = state["released"]
-        self._gate.checks = [Check(*row) for row in state["checks"].tolist()]
+        self._gate.restore(state)
 
     def report(self) -> dict[str, Any]:
         gate = self._gate

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hfedsl.coordinator.group_sum import crowd_of
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.updates import update_format, value_bytes
@@ -14,12 +15,6 @@ from hfedsl.study.energy.units import Amounts, amounts
 HEAD_PASSES = 3  # forward, and backward to the weights and to the inputs
 
 
-def smallest_crowd(min_group: int) -> int:
-    """The smallest group whose sum, however few remain, needs no noise for being small."""
-    sizes = range(1, core.MAX_GROUP + 1)
-    return next(n for n in sizes if core.fewest_remaining(2**n - 1, min_group) >= core.CROWD)
-
-
 class Prices:
     def __init__(self, recipe: Recipe, architecture: Architecture, *, split: bool) -> None:
         chip, table = recipe.energy, architecture.on_wearable(split=split)
@@ -27,8 +22,7 @@ class Prices:
         update_bytes = value_bytes(table.parameter_count, form.bits)
         self.cycles = cycles_by_cause(recipe, table, update_bytes, split=split)
         # An update takes noise if its group has fewer members than this.
-        crowd = smallest_crowd(recipe.privacy.min_group) if form.small_group_noise else 0
-        self.noised_below = math.inf if form.dp_noise else crowd
+        self.noised_below = math.inf if form.dp_noise else crowd_of(recipe.privacy)
         cycle_s = 1e-6 / chip.clock_mhz
         on_air_s = 1e-6 * amounts(
             link_bytes=chip.radio_byte_us, packets=chip.packet_us, exchanges=2 * chip.wake_us

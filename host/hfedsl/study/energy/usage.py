@@ -11,7 +11,7 @@ from hfedsl.study.energy.prices import Prices
 from hfedsl.study.energy.units import Amounts, Units, amounts
 
 DAY_S = 86400
-UPLOAD_BYTES = 4096  # in one exchange
+UPLOAD_BYTES = 4096  # in one exchange; a wearable that trains nothing has the RAM for long ones
 
 
 class Usage:
