@@ -54,6 +54,7 @@ namespace Antmicro.Renode.Peripherals.Hfedsl
                 case Enable:
                     IsEnabled = true;
                     return 0;
+                case AppEvtWait:  // The handler in flash does the waiting.
                 case HfclkRequest:
                     return 0;
                 case RandVectorGet:
@@ -93,7 +94,7 @@ namespace Antmicro.Renode.Peripherals.Hfedsl
         private long flashRequests;
 
         private const byte Enable = 0x10, FlashPageErase = 0x28, FlashWrite = 0x29, RandVectorGet = 0x31,
-            HfclkRequest = 0x42, EvtGet = 0x4B, FirstBleCall = 0x60;
+            AppEvtWait = 0x41, HfclkRequest = 0x42, EvtGet = 0x4B, FirstBleCall = 0x60;
         private const uint NotFound = 5, NotSupported = 6, FlashSucceeded = 2, FlashFailed = 3;
     }
 }

@@ -25,18 +25,20 @@ void clear_fpu_flags() {
   core::kNvicClearPending[kFpuInterrupt / 32].write(1U << (kFpuInterrupt % 32));
 }
 
-// A masked interrupt still ends WFI, so the port has no handlers and takes none of S140's
-// priorities. S140's own interrupts wait for the few instructions up to `cpsie`.
-void wait_for_interrupt() {
-  asm volatile("cpsid i\n str %0, [%1]\n dsb\n wfi\n str %0, [%2]\n dsb\n isb\n cpsie i" ::"r"(
-                   kWakingInterrupts),
-               "r"(core::kNvicSetEnable.address), "r"(core::kNvicClearEnable.address)
-               : "memory");
+// An interrupt that becomes pending ends this even while it is disabled, so the port has no
+// handlers, masks nothing and takes none of S140's priorities.
+void wait_for_event() {
+  if (s140::present()) {
+    s140::call<s140::kAppEvtWait>();
+  } else {
+    asm volatile("dsb\n wfe" ::: "memory");
+  }
 }
 
 }  // namespace
 
 void start_clocks() {
+  core::kScr.write(core::kSendEventOnPending);
   wdt::kCrv.write(kWatchdogSeconds * kRtcHz);
   if (s140::present()) {
     const s140::ClockLfCfg crystal;
@@ -67,7 +69,7 @@ void sleep(uint32_t longest_ms) {
   // The RTC may miss a compare value that is less than two ticks ahead.
   rtc1::kCc.write((ticks() + longest_ms * kTicksPerSecond / 1000 + 3) & kRtcMask);
   clear_fpu_flags();
-  while ((core::kNvicPending.read() & kWakingInterrupts) == 0) wait_for_interrupt();
+  while ((core::kNvicPending.read() & kWakingInterrupts) == 0) wait_for_event();
   rtc1::kEventsCompare.clear();
   core::kNvicClearPending.write(kWakingInterrupts);
 }

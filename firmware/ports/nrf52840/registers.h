@@ -37,15 +37,15 @@ inline void spin_until(Register event, Register other) {
 namespace core {
 constexpr Register kDwtCtrl{0xE0001000};
 constexpr Register kDwtCycCnt{0xE0001004};
-constexpr Register kNvicSetEnable{0xE000E100};
-constexpr Register kNvicClearEnable{0xE000E180};
 constexpr Register kNvicPending{0xE000E200};
 constexpr Register kNvicClearPending{0xE000E280};
 constexpr Register kAircr{0xE000ED0C};
+constexpr Register kScr{0xE000ED10};
 constexpr Register kCpacr{0xE000ED88};
 constexpr Register kDemcr{0xE000EDFC};
 constexpr uint32_t kTraceEnable = 1U << 24;
 constexpr uint32_t kSystemReset = 0x05FA0004;
+constexpr uint32_t kSendEventOnPending = 1U << 4;
 constexpr uint32_t kFpuFullAccess = 0xFU << 20;
 }  // namespace core
 

@@ -24,6 +24,7 @@ enum Call : uint8_t {
   kFlashPageErase = 0x28,
   kFlashWrite = 0x29,
   kRandApplicationVectorGet = 0x31,
+  kAppEvtWait = 0x41,
   kClockHfclkRequest = 0x42,
   kEvtGet = 0x4B,
   kBleEnable = 0x60,
