@@ -34,7 +34,9 @@ class BenchPort final : public Port, public Flash, public live::Sensors {
   Bytes provisioning() const override { return outside->provisioning; }
   uint8_t* memory(Region region, size_t bytes) override {
     uint8_t* block = memory_.take(region, bytes);
-    const auto sum = [](const auto& all) { return std::accumulate(all.begin(), all.end(), 0U); };
+    const auto sum = [](const auto& all) {
+      return std::accumulate(all.begin(), all.end(), size_t{0});
+    };
     if (sum(memory_.bytes_in_use()) > sum(outside->region_bytes))
       outside->region_bytes = memory_.bytes_in_use();
     return block;

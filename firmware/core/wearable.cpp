@@ -10,6 +10,7 @@ using protocol::string_of;
 using protocol::view;
 
 constexpr int64_t kLongestStepMs = 600'000;
+constexpr int64_t kLongestWaitMs = 86'400'000;  // between steps, or for a group
 
 Key fresh_key(Port& port) {
   Key key;
@@ -49,9 +50,11 @@ Wearable::Wearable(Port& port, live::Sensors& sensors)
 }
 
 void Wearable::work() {
-  // An open batch keeps the store from making room, so a gateway that went away must not leave one.
-  if (learner_.in_step() && acquisition_.is_worn() &&
-      sensors_.uptime_ms() - last_step_ms_ > kLongestStepMs)
+  // A gateway that went away must leave neither an open batch, which keeps the store from making
+  // room, nor an open round, which makes classifying dear.
+  const int64_t limit_ms = learner_.in_step() ? kLongestStepMs : kLongestWaitMs;
+  if (learner_.in_round() && acquisition_.is_worn() &&
+      sensors_.uptime_ms() - last_step_ms_ > limit_ms)
     learner_.forget();
   classifier_.make_way(learner_.in_round());
   store_.hold(learner_.in_step());

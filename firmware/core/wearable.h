@@ -69,7 +69,7 @@ class Wearable final : private protocol::Handler {
   live::Diary diary_;
   Sensor sensor_;
   live::Acquisition acquisition_;
-  int64_t last_step_ms_ = 0;  // the uptime of the last forward
+  int64_t last_step_ms_ = 0;  // the uptime of the last begin or forward
 };
 
 }  // namespace hfedsl

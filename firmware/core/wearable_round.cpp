@@ -29,6 +29,7 @@ Refusal Wearable::on_begin(const begin& message) {
   if (message.epoch > INT32_MAX) return Refusal::kMalformed;  // epochs must never wrap around
   const Refusal refusal = learner_.begin(message.round);
   if (refusal != Refusal::kNone) return refusal;
+  last_step_ms_ = sensors_.uptime_ms();
   ledger_.record({message.round, ledger_.latest().epoch});
   sampler_.skip_to(message.epoch, message.drawn);
   return Refusal::kNone;

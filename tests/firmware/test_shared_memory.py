@@ -91,3 +91,17 @@ def test_an_update_is_delivered_once_and_the_weights_stay_for_the_next_round():
     run(rig.wearable.amend(rig.weights, rig.weights))
     run(rig.wearable.begin(2))
     step(rig)
+
+
+def test_a_worn_wearable_waits_a_day_for_its_group_and_then_ends_the_round():
+    worn = Worn()
+    rig = Rig("ecg", UNMASKED, transport=worn.transport)
+    worn.wearable = rig.wearable
+    worn.start(RECIPE)
+    rig.begin()
+    step(rig)
+    worn.wait(23 * 3600)
+    step(rig)
+    worn.wait(25 * 3600)
+    with pytest.raises(HfedslError, match="out of order"):
+        finish(rig)

@@ -145,12 +145,13 @@ void Network::backward(const int8_t* slot, const int8_t* output_gradient, float 
   for (size_t i = layers_.size; i-- > 0;) {
     const Layer& layer = layers_[i];
     if (stages_[i].gradient_unit == 0) continue;
-    int32_t* input_gradient = layer.source < window_bytes_ ? nullptr : gradient_at(layer.source);
+    const bool is_inner = layer.source >= window_bytes_;
+    int32_t* input_gradient = is_inner ? gradient_at(layer.source) : nullptr;
     float unit = 0;
     if (layer.kind == Kind::kConv) {
       const bool is_narrow = stays_narrow && i + 1 == layers_.size;
       unit = conv_backward(i, slot, is_narrow ? output_gradient : nullptr, input_gradient);
-    } else if (input_gradient != nullptr) {
+    } else if (is_inner) {
       unit = stages_[i].gradient_unit *
              fixed_backward(layer, slot + layer.source, slot + stages_[i].output,
                             gradient_at(stages_[i].output), input_gradient);
