@@ -5,7 +5,7 @@
 namespace hfedsl::store {
 
 constexpr uint8_t kUnlabelled = 255;
-constexpr size_t kMinWindowBytes = 48;
+constexpr size_t kMinWindowBytes = 40;
 constexpr size_t kMaxWindowBytes = 1024;
 constexpr size_t kMaxWindowsPerPage =
     (kPageBytes - Vault::kHeaderBytes) / (kMinWindowBytes + kTagBytes);
