@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from hfedsl.cache import cache_folder
 from hfedsl.errors import HfedslError
 
 _DEFAULT_URL = "https://physionet.org/files"
@@ -44,10 +45,7 @@ class PublicSet:
 
     @property
     def _folder(self) -> Path:
-        import pooch
-
-        cache = os.environ.get("HFEDSL_CACHE") or pooch.os_cache("hfedsl")
-        return Path(cache).expanduser() / self.project
+        return cache_folder() / self.project
 
     def _url(self, name: str) -> str:
         base = os.environ.get("HFEDSL_PHYSIONET_URL") or _DEFAULT_URL
