@@ -19,6 +19,7 @@ class Block(NamedTuple):
 
 def blocks_of(page):
     fences = _FENCE.findall(page.read_text())
+    assert 2 * len(fences) == page.read_text().count("```"), "a fence is not understood"
     return [Block(language, textwrap.dedent(text)) for language, text in fences]
 
 
@@ -29,11 +30,9 @@ def commands_of(text):
 
 
 def benchmarks_in_the_text_of(page):
-    """The commands beside the figures, with their [optional] parts."""
+    """The commands beside the figures, without their [optional] parts, and with 1 for N."""
     quoted = re.findall(r"`(\./run bench [a-z][^`]*)`", page.read_text())
-    return [
-        shlex.split(re.sub(r"[\[\]]", "", text).replace("--seed N", "--seed 0")) for text in quoted
-    ]
+    return [shlex.split(re.sub(r"\bN\b", "1", re.sub(r"\[-.*?\]", "", text))) for text in quoted]
 
 
 def _expanded(word):

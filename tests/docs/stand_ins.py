@@ -33,7 +33,7 @@ def _motion(folder):
 
 def write_stand_ins(folder):
     """Gives the file or folder for each name."""
-    _ecg(folder / "mitdb", (*DS1, *DS2), 0.4)
+    _ecg(folder / "mitdb", (*DS1[:6], *DS2[:1], 223), 0.5)
     _ecg(folder / "ecg", range(8), 1)
     _ecg(folder / "other-ecg", ["a"], 6)
     _motion(folder / "motion")

@@ -18,9 +18,15 @@ import setup_and_run
 from hfedsl.cli.main import app, main
 from hfedsl.data import synthetic
 from hfedsl.model.recipe_file import load_recipe, parse_setting
+from hfedsl.model.tensorflow import tf
 from hfedsl.service.coordinator.study import Study
 
-FEW = {"training.rounds": 2, "training.local_epochs": 0, "centralized.epochs": 1}
+FEW = {
+    "training.rounds": 2,
+    "training.local_epochs": 0,
+    "centralized.epochs": 1,
+    "privacy.min_group": 3,
+}
 SMALL = {
     "train": {"settings": FEW},
     "sweep": {"settings": FEW, "jobs": 1, "trials": 1},
@@ -40,6 +46,10 @@ class Terminal:
         monkeypatch.setenv("HFEDSL_PHYSIONET_URL", "file:///no-downloads")
         monkeypatch.setattr(synthetic, "DEFAULT_WEARERS", 8)
         monkeypatch.setattr(synthetic, "DEFAULT_MINUTES", 1)
+        # Compiling a step takes far longer than two rounds.
+        monkeypatch.setattr(
+            tf, "function", partial(_call_with, {"jit_compile": False}, tf.function)
+        )
         for name, small in SMALL.items():
             monkeypatch.setattr(hfedsl, name, partial(_call_with, small, getattr(hfedsl, name)))
         for name in ("run_coordinator", "run_gateway"):

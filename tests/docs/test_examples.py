@@ -61,14 +61,14 @@ def test_the_examples_work_as_written(page, terminal, stand_ins):
 
 
 @pytest.mark.parametrize(
-    "line",
+    ("line", "complaint"),
     [
-        "./run flash --no-such-option",
-        "./run train ecg --data synthetic --out x --wearable ble:x --set training.no_such_key=1",
-        "./run bench kernels --no-such-option",
-        "./run export runs/never-trained",
+        ("./run flash --outdated", "No such option"),
+        ("./run train ecg --data x --out y --wearable ble:z --set data.outdated=1", "outdated"),
+        ("./run bench masks --outdated", "^2$"),  # argparse's status
+        ("./run export runs/outdated", "hfedsl: runs/outdated"),
     ],
 )
-def test_an_outdated_example_would_fail(line, terminal):
-    with pytest.raises((Exception, SystemExit)):
+def test_an_outdated_example_would_fail(line, complaint, terminal):
+    with pytest.raises((Exception, SystemExit), match=complaint):
         terminal.enter(*commands_of(line))

@@ -1,6 +1,7 @@
 """The wheel, unpacked far from the checkout. Its dependencies are this environment's."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from hfedsl.toolchain import downloads
+from hfedsl.toolchain import building, downloads
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -41,6 +42,9 @@ def test_it_builds_the_firmware_in_the_cache_and_runs_it_in_renode(installed, tm
     # What it would fetch.
     (workspace / ".tools").mkdir(parents=True)
     (workspace / ".tools" / "monocypher").symlink_to(ROOT / ".tools" / "monocypher")
+    # To save time. An object is used only if the wheel has its very sources.
+    with building.built("nrf52840_dk"):
+        shutil.copytree(ROOT / ".pio" / "shared", workspace / ".pio" / "shared")
     renode, variables = downloads.renode()
     environment = os.environ | variables
     environment |= {
