@@ -2,9 +2,10 @@
 
 import asyncio
 import contextlib
+import gc
 import resource
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterator
 from typing import Any
 
 LOOK_EVERY_S = 0.2
@@ -33,6 +34,16 @@ async def news_or_timeout(news: asyncio.Event, timeout_s: float) -> None:
         async with asyncio.timeout(timeout_s):
             await news.wait()
     news.clear()
+
+
+@contextlib.contextmanager
+def lasting_objects_set_aside() -> Iterator[None]:
+    """Or the garbage collector would pause a busy gateway to go through all of TensorFlow."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def allow_many_connections() -> None:

@@ -20,7 +20,12 @@ from hfedsl.service.gateway.recordings import Feed, feeds_for
 from hfedsl.service.gateway.seat import Seat
 from hfedsl.service.gateway.state import Home
 from hfedsl.service.gateway.uplink import Uplink
-from hfedsl.service.tasks import allow_many_connections, first_of, stopped
+from hfedsl.service.tasks import (
+    allow_many_connections,
+    first_of,
+    lasting_objects_set_aside,
+    stopped,
+)
 from hfedsl.study.bench import PEAKS, seeded_bytes, seeded_entropy
 from hfedsl.study.splits import SPLITS
 
@@ -143,6 +148,7 @@ async def _serve(seats: list[Seat], outcomes: dict[str, str]) -> None:
                 log.warning("%s", error)
 
     await asyncio.gather(*(seat.start() for seat in seats))
-    await asyncio.gather(*map(serve, seats))
+    with lasting_objects_set_aside():
+        await asyncio.gather(*map(serve, seats))
     if errors:
         raise errors[0]

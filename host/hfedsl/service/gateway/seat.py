@@ -7,6 +7,7 @@ from typing import Literal
 from hfedsl.errors import HfedslError
 from hfedsl.gateway.gateway import Gateway
 from hfedsl.gateway.head import HeadTrainer
+from hfedsl.link.lockstep import Procedure
 from hfedsl.model.architecture import Architecture
 from hfedsl.native import core
 from hfedsl.service import wire
@@ -131,8 +132,11 @@ class Seat:
             await self.uplink.send(wire.Revealed(round=order.round, blocks=[]))
 
     async def _look_after(self, trainee: Trainee) -> None:
-        status = await self.device.do(self.care.look_after(trainee.gateway.wearable))
-        await self.device.do(trainee.follow_store(status.labelled))
+        def look() -> Procedure[None]:
+            status = yield from self.care.look_after(trainee.gateway.wearable)
+            yield from trainee.follow_store(status.labelled)
+
+        await self.device.do(look())
 
     async def _greet(self) -> None:
         """The wearable may have been reset, and then it knows neither plan nor cohort."""
