@@ -9,6 +9,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from pathlib import Path
 from pkgutil import resolve_name
 
 from support import SMALL_COHORT
@@ -163,3 +164,7 @@ class Deployment:
 
 def state_of(credential):
     return State.read(f"{credential}.state")
+
+
+def has_model(credential):
+    return Path(f"{credential}.state").exists() and state_of(credential).release == 0

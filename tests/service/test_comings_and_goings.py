@@ -12,6 +12,7 @@ from deployment import (
     AS_IN_A_DRY_RUN,
     PATIENCE_S,
     UNHURRIED,
+    has_model,
     state_of,
     take_a_breath,
     wait_for,
@@ -201,12 +202,6 @@ def test_ordinary_wearables_sense_label_alert_and_train_and_the_page_shows_it(de
     assert state_of(credentials[0]).paused
     wait_for(lambda: "in groups apart: 1" in deployment.lines()[-1]["reason"])
     assert max(line["members"] for line in deployment.lines()) == 5
-
-
-def has_model(credential):
-    return credential.with_name(f"{credential.name}.state").exists() and (
-        state_of(credential).release == 0
-    )
 
 
 def test_a_credential_neither_serves_nor_erases_another_wearers_board(deployment):

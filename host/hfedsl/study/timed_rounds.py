@@ -156,7 +156,9 @@ class TimedRounds:
 
     def _sum(self, cohort: int, ready: list[int]) -> float:
         """One group's sum. Gives when it is done."""
-        members, answers_s, waits_s = self._cohorts[cohort], [], []
+        members = self._cohorts[cohort]
+        waits_s: list[float] = []
+        answers_s: list[float] = []  # until the last one that came in time
 
         def heard(slots: list[int], answer: Answer) -> list[int]:
             places = [members[slot] for slot in slots]
