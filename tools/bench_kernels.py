@@ -7,7 +7,6 @@ is checked against the plain kernels. docs/kernels.md explains the figures.
 import argparse
 import json
 import struct
-import sys
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from arm_build import FIRMWARE, BuildError, build_on_shipped_code, load
+from benchmarking import run_benchmark
 from counted_rounds import CASES, CountedRound
-from hfedsl import HfedslError
 from hfedsl.model.layer_table import Kind, LayerTable
 from m4cycles import Machine, RunError
 from measured_models import (
@@ -171,18 +170,15 @@ def main() -> None:
     cli.add_argument("--profile", action="store_true", help="print a step's cycles by function")
     args = cli.parse_args()
     drawn = {f"seed {seed}": seeded_table(seed) for seed in range(args.seed, args.seed + 5)}
-    try:
-        machine = build_bench()
-        named, recipes, seeded = (
-            {
-                name: measure(machine, model, args.windows, args.profile)
-                for name, model in models.items()
-            }
-            for models in (named_tables(), recipe_tables(), drawn)
-        )
-        ram = ram_of(CountedRound(CASES["ecg"]))
-    except (BuildError, RunError, HfedslError) as error:
-        sys.exit(f"bench kernels: {error}")
+    machine = build_bench()
+    named, recipes, seeded = (
+        {
+            name: measure(machine, model, args.windows, args.profile)
+            for name, model in models.items()
+        }
+        for models in (named_tables(), recipe_tables(), drawn)
+    )
+    ram = ram_of(CountedRound(CASES["ecg"]))
     for name, cycles in CMSIS_NN_CYCLES.items():
         named[name]["cmsis_nn_forward_cycles"] = cycles
         named[name]["ratio"] = round(cycles / named[name]["forward_cycles"], 2)
@@ -192,4 +188,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main, BuildError, RunError)

@@ -6,13 +6,12 @@ docs/kernels.md explains the figures.
 
 import argparse
 import json
-import sys
 from typing import Any
 
 from arm_build import BuildError
 from arm_wearable import Count
+from benchmarking import run_benchmark
 from counted_rounds import CASES, CountedRound
-from hfedsl import HfedslError
 from m4cycles import RunError
 from wearable_profile import count_sensing, ram_of
 
@@ -60,10 +59,7 @@ def main() -> None:
     cli.add_argument("--case", choices=CASES, action="append", help="by default, all")
     cli.add_argument("--profile", action="store_true", help="print the dearest functions too")
     args = cli.parse_args()
-    try:
-        cases = {name: measure(name, profile=args.profile) for name in args.case or CASES}
-    except (BuildError, RunError, HfedslError) as error:
-        sys.exit(f"bench wearable: {error}")
+    cases = {name: measure(name, profile=args.profile) for name in args.case or CASES}
     worst = {
         f"worst_{key}": max(abs(case[key]) for case in cases.values())
         for key in ("cycles_error", "bytes_error")
@@ -73,4 +69,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_benchmark(main, BuildError, RunError)
