@@ -19,8 +19,8 @@ from hfedsl.data import load
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.service.coordinator.study import Study
 from hfedsl.service.gateway.state import State
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.splits import by_wearer
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.splits import by_wearer
 
 PATIENCE_S = 300
 SEED = 3

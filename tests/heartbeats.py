@@ -9,7 +9,7 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Replay, Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import samples_of, virtual_transport
+from hfedsl.study.wearables.bench import samples_of, virtual_transport
 
 RECIPE = load_recipe("ecg")
 # Gaussian waves: time from R in s, width in s, mV. The last is the T wave.

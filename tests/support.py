@@ -15,8 +15,8 @@ from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import virtual_transport
-from hfedsl.study.rounds import enroll
+from hfedsl.study.methods.rounds import enroll
+from hfedsl.study.wearables.bench import virtual_transport
 
 SMALL_COHORT = "synthetic:8x3"
 NO_AUGMENTATION = {

@@ -11,7 +11,7 @@ from hfedsl.link.provisioning import provisioning_record
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
 
 START_S = 1_800_000_000
 FULL_SCALE = 32_000

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from arm_build import FIRMWARE, build_on_shipped_code, load
 from hfedsl.link.provisioning import link_key_of, provisioning_record
-from hfedsl.study.bench import seeded_entropy
+from hfedsl.study.wearables.bench import seeded_entropy
 from m4cycles import RAM_END, RunError
 
 # The members of Outside, in firmware/bench/wearable_bench.cpp.

@@ -9,10 +9,10 @@ import hfedsl
 from benchmarking import run_benchmark
 from hfedsl.data import load
 from hfedsl.model.recipe_file import parse_setting, to_toml
-from hfedsl.study.bench import Bench
 from hfedsl.study.evaluation import assess
+from hfedsl.study.output.run_folder import RunFolder
 from hfedsl.study.progress import silent
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.wearables.bench import Bench
 
 
 def accuracy_before(folder: RunFolder, data: str, out: Path) -> float:

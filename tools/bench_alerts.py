@@ -8,8 +8,8 @@ from benchmarking import run_benchmark
 from hfedsl.data import load
 from hfedsl.link.alerts import UNITS, Alert, alerts_of
 from hfedsl.study.monitoring import watch
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.splits import DS2
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.parts.splits import DS2
 
 # How far an alert may lie from its episode's start. A burden builds up over 300 beats.
 TOLERANCES_S = dict.fromkeys(UNITS, 30) | {

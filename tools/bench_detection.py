@@ -21,8 +21,8 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import replay_of, virtual_transport
-from hfedsl.study.splits import Part
+from hfedsl.study.parts.splits import Part
+from hfedsl.study.wearables.bench import replay_of, virtual_transport
 
 TOLERANCE_S = 0.15
 SNR_DB = 6

@@ -23,9 +23,9 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.native import thread_count
-from hfedsl.study.bench import Bench, run_in_blocks
-from hfedsl.study.federation import Federation
-from hfedsl.study.method import Setting
+from hfedsl.study.methods.federation import Federation
+from hfedsl.study.methods.method import Setting
+from hfedsl.study.wearables.bench import Bench, run_in_blocks
 from measured_models import MODEL_C, MODEL_C_WINDOW
 from pfl_peer import Peer, PeerError, open_peer
 

@@ -23,10 +23,10 @@ from hfedsl.data import load
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.service.coordinator.study import Study
-from hfedsl.study.bench import Bench
-from hfedsl.study.federation import federate
-from hfedsl.study.method import Setting
-from hfedsl.study.splits import all_parts
+from hfedsl.study.methods.federation import federate
+from hfedsl.study.methods.method import Setting
+from hfedsl.study.parts.splits import all_parts
+from hfedsl.study.wearables.bench import Bench
 
 GATEWAY_PROCESSES = 4
 GROWING, MOST_GROWTH = ("seconds", "round_s", "megabytes"), 12

@@ -11,7 +11,7 @@ from bench_detection import TOLERANCE_S, figures, matches
 from benchmarking import run_benchmark
 from hfedsl.data import EcgRecording, load
 from hfedsl.study.monitoring import watch
-from hfedsl.study.run_folder import PRETRAINED, RunFolder
+from hfedsl.study.output.run_folder import PRETRAINED, RunFolder
 
 MAINS_HZ = (49.9, 60.1)  # no grid is exact
 PEAK_TO_PEAK_MV = (0.2, 1)

@@ -22,12 +22,12 @@ from hfedsl.model.joint_labels import Classes, classes_in, joined
 from hfedsl.model.keras_network import KerasNetwork
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe, parse_setting
-from hfedsl.study.bench import Bench, pooled_windows, windows_by_wearer
-from hfedsl.study.branches import Trained
-from hfedsl.study.federation import Federation
-from hfedsl.study.method import SHARED_MODEL, Setting
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.tailoring import tailored
+from hfedsl.study.methods.branches import Trained
+from hfedsl.study.methods.federation import Federation
+from hfedsl.study.methods.method import SHARED_MODEL, Setting
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.tailoring import tailored
+from hfedsl.study.wearables.bench import Bench, pooled_windows, windows_by_wearer
 
 HEADS = {"mlp": "mlp", "cnn": "cnn"}
 GATEWAYS = (2, 5, 10)

@@ -5,11 +5,11 @@ import json
 
 from benchmarking import run_benchmark
 from hfedsl.data import load
-from hfedsl.study.bench import PEAKS, Bench
-from hfedsl.study.classifying import Trial
+from hfedsl.study.output.run_folder import RunFolder
 from hfedsl.study.progress import silent
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.scoring import score
+from hfedsl.study.scores.classifying import Trial
+from hfedsl.study.scores.scoring import score
+from hfedsl.study.wearables.bench import PEAKS, Bench
 
 
 def main() -> None:

@@ -13,11 +13,11 @@ from benchmarking import run_benchmark
 from hfedsl.data import load
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench, pooled_windows
-from hfedsl.study.federation import federate
-from hfedsl.study.fleet import DAY_S
-from hfedsl.study.method import SHARED_MODEL, Setting
-from hfedsl.study.splits import by_wearer, parts_of, split_parts
+from hfedsl.study.methods.federation import federate
+from hfedsl.study.methods.fleet import DAY_S
+from hfedsl.study.methods.method import SHARED_MODEL, Setting
+from hfedsl.study.parts.splits import by_wearer, parts_of, split_parts
+from hfedsl.study.wearables.bench import Bench, pooled_windows
 
 TARGET = 0.985
 CHECK_EVERY = 10

@@ -11,14 +11,14 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench
 from hfedsl.study.energy.meter import Meter
 from hfedsl.study.energy.units import Units
-from hfedsl.study.federation import federate
-from hfedsl.study.method import SHARED_MODEL, Setting
-from hfedsl.study.splits import all_parts
-from hfedsl.study.starting import initial_parameters
-from hfedsl.study.tailoring import tailored
+from hfedsl.study.methods.federation import federate
+from hfedsl.study.methods.method import SHARED_MODEL, Setting
+from hfedsl.study.output.starting import initial_parameters
+from hfedsl.study.parts.splits import all_parts
+from hfedsl.study.parts.tailoring import tailored
+from hfedsl.study.wearables.bench import Bench
 from m4cycles import RunError
 
 SEED = 0

@@ -9,8 +9,8 @@ import wfdb
 
 import hfedsl
 from hfedsl.data.physionet import MITDB
-from hfedsl.study.folders import write_atomically, write_json
-from hfedsl.study.run_folder import PRETRAINED, RunFolder
+from hfedsl.folders import write_atomically, write_json
+from hfedsl.study.output.run_folder import PRETRAINED, RunFolder
 
 TARGET = Path(__file__).resolve().parents[1] / "models" / PRETRAINED
 # Four people are too few to learn pacing from.

@@ -13,8 +13,8 @@ from hfedsl.gateway.installing import image_of
 from hfedsl.gateway.wearing import start_wearing
 from hfedsl.link.lockstep import run
 from hfedsl.native import core
-from hfedsl.study.bench import samples_of
-from hfedsl.study.method import SHARED_MODEL
+from hfedsl.study.methods.method import SHARED_MODEL
+from hfedsl.study.wearables.bench import samples_of
 from m4cycles import RunError
 
 SETTLING_S, COUNTED_S = 20, 10

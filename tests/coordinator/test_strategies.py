@@ -11,7 +11,7 @@ from hfedsl.gateway.gateway import Gateway
 from hfedsl.gateway.head import HeadTrainer
 from hfedsl.link.lockstep import run
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.rounds import play_cohort
+from hfedsl.study.methods.rounds import play_cohort
 
 LOCAL_RATE, RATE, TAU = 0.05, 0.1, 1e-3
 SECOND_MOMENTS = {

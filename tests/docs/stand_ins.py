@@ -9,7 +9,7 @@ import wfdb
 from docs.examples import ROOT
 
 from hfedsl.data import load
-from hfedsl.study.splits import DS1, DS2
+from hfedsl.study.parts.splits import DS1, DS2
 
 
 def _ecg(folder, names, minutes):

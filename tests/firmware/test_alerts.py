@@ -7,7 +7,7 @@ from heartbeats import listen, rhythm
 from hfedsl.link.alerts import alerts_of
 from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
-from hfedsl.study.bench import open_device, virtual_transport
+from hfedsl.study.wearables.bench import open_device, virtual_transport
 
 REST = ("N", 50, 0.8)
 PAUSE = (("N", 1, 3.6), ("N", 12, 0.6))

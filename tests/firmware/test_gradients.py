@@ -13,7 +13,7 @@ from hfedsl.model.keras_network import KerasNetwork
 from hfedsl.model.layer_table import Kind, LayerTable
 from hfedsl.model.tensorflow import tf
 from hfedsl.model.updates import TALLY_BYTES
-from hfedsl.study.rounds import play_cohort
+from hfedsl.study.methods.rounds import play_cohort
 
 RATE = 0.02
 # One member, and a coordinator that takes its step as it is.

@@ -9,8 +9,8 @@ from hfedsl.gateway.sensing import sensing_for
 from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Replay, Wearable
 from hfedsl.model.architecture import Architecture
-from hfedsl.study.bench import samples_of, virtual_transport
-from hfedsl.study.model_labels import ModelLabeller
+from hfedsl.study.wearables.bench import samples_of, virtual_transport
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 ARCHITECTURE = Architecture.of(RECIPE)
 WINDOW_BYTES = ARCHITECTURE.whole.input_bytes

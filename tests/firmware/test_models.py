@@ -17,7 +17,7 @@ from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.native import core
-from hfedsl.study.bench import virtual_transport
+from hfedsl.study.wearables.bench import virtual_transport
 
 BEATS = rhythm(("N", 40, 0.8))
 QUICK = load_recipe("ecg", {"personalization.steps": 20})

@@ -17,8 +17,8 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Augmentation
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.native import core
-from hfedsl.study.bench import pooled_windows, replay_of, virtual_transport
-from hfedsl.study.splits import part_of
+from hfedsl.study.parts.splits import part_of
+from hfedsl.study.wearables.bench import pooled_windows, replay_of, virtual_transport
 
 RECIPE = load_recipe("activity", {"data.classes": ["a", "b"], "data.task": "activity"})
 ARCHITECTURE = Architecture.of(RECIPE)

@@ -15,8 +15,8 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import replay_of, virtual_transport
-from hfedsl.study.splits import part_of
+from hfedsl.study.parts.splits import part_of
+from hfedsl.study.wearables.bench import replay_of, virtual_transport
 
 RECIPE = load_recipe("ppg", {"data.classes": ["regular", "irregular"]})
 

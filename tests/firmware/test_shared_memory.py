@@ -11,7 +11,7 @@ from hfedsl.gateway.installing import image_of
 from hfedsl.link.lockstep import run
 from hfedsl.link.requests import REFUSALS, Request
 from hfedsl.native import core
-from hfedsl.study.bench import samples_of
+from hfedsl.study.wearables.bench import samples_of
 
 RECORDING = rhythm(("N", 30, 0.7), ("V", 5, 0.5), ("N", 1, 1.1), ("N", 20, 0.7))
 UNMASKED = {"privacy.masks": "off", "training.local_steps": 2}

@@ -9,8 +9,8 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.native import core
-from hfedsl.study.bench import fill_store, pooled_windows, virtual_transport
-from hfedsl.study.splits import Part, parts_of
+from hfedsl.study.parts.splits import Part, parts_of
+from hfedsl.study.wearables.bench import fill_store, pooled_windows, virtual_transport
 
 RECIPE = load_recipe("ecg")
 SIGNAL_BYTES = 2 * core.BEAT_POINTS

@@ -8,8 +8,8 @@ from hfedsl import HfedslError
 from hfedsl.arrays import UNLABELLED
 from hfedsl.data import load
 from hfedsl.link.lockstep import run
-from hfedsl.study.bench import replay_of
-from hfedsl.study.splits import Part
+from hfedsl.study.parts.splits import Part
+from hfedsl.study.wearables.bench import replay_of
 
 
 def deposit(rig, label, count):

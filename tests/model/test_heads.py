@@ -17,7 +17,7 @@ from hfedsl.model.heads import HEADS
 from hfedsl.model.keras_network import KerasNetwork
 from hfedsl.model.recipe_file import load_recipe, to_toml
 from hfedsl.model.tensorflow import keras
-from hfedsl.study.fitting import small_head_for
+from hfedsl.study.wearables.fitting import small_head_for
 
 layers = keras.layers
 

@@ -18,8 +18,8 @@ from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.model.updates import TALLY_BYTES, budget_of
 from hfedsl.native import core
-from hfedsl.study.bench import virtual_transport
-from hfedsl.study.rounds import enroll
+from hfedsl.study.methods.rounds import enroll
+from hfedsl.study.wearables.bench import virtual_transport
 
 # Both tasks have two classes, so the labels 0, 1, 3 and 4 have both, and 6 and 7 only the first.
 BOTH, FIRST_ONLY = (0, 1, 3, 4), (6, 7)

@@ -13,7 +13,7 @@ from hfedsl.link.lockstep import run
 from hfedsl.messages import members_of, slots_of
 from hfedsl.model.updates import TALLY_BYTES
 from hfedsl.native import core
-from hfedsl.study.bench import open_device
+from hfedsl.study.wearables.bench import open_device
 
 SIZE = 14
 

@@ -22,7 +22,7 @@ from hfedsl.link.key_ring import KeyRing
 from hfedsl.link.provisioning import provisioning_record
 from hfedsl.native import core
 from hfedsl.service.credential import Credential
-from hfedsl.study.bench import samples_of, seeded_entropy
+from hfedsl.study.wearables.bench import samples_of, seeded_entropy
 
 NAME, PACKET_BYTES = "hfedsl-00BEEF", 244
 ANY_LINK = {"selection.min_link": 0}  # on a busy computer, late answers pass for lost ones

@@ -34,8 +34,8 @@ from hfedsl.service.coordinator.summing import Summing
 from hfedsl.service.credential import Credential
 from hfedsl.service.gateway.state import State
 from hfedsl.service.gateway.uplink import Uplink
-from hfedsl.study.bench import samples_of, virtual_transport
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.wearables.bench import samples_of, virtual_transport
 
 HURRIED = {"schedule.deadline_s": 1, "schedule.reply_s": 1}
 

@@ -21,8 +21,8 @@ COORDINATOR_STEPS = [
     (HEAR, "masked", 4),
     (SEND, "reveal", 4),
     (HEAR, "revealed", 4),
-    ("study.run_folder.RunFolder.save_checkpoint", None, 2),  # the round is logged, not committed
-    ("study.run_folder.RunFolder.save_models", None, 2),  # it is committed
+    ("study.output.run_folder.RunFolder.save_checkpoint", None, 2),  # logged, not committed
+    ("study.output.run_folder.RunFolder.save_models", None, 2),  # it is committed
     (SEND, "release", 2),
 ]
 GATEWAY_STEPS = [

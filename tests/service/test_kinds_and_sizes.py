@@ -17,7 +17,7 @@ from hfedsl.service.coordinator import rounds
 from hfedsl.service.coordinator.summing import Summing
 from hfedsl.service.gateway import running
 from hfedsl.service.gateway.training import Trainee
-from hfedsl.study.bench import virtual_transport
+from hfedsl.study.wearables.bench import virtual_transport
 
 
 def test_two_cohorts_take_turns_when_updates_are_large_and_give_the_dry_runs_model(

@@ -12,7 +12,7 @@ def test_gateways_train_a_keras_file_they_lack_and_get_a_distilled_head_that_is_
     deployment, monkeypatch, tmp_path
 ):
     monkeypatch.setattr(running, "HeadTrainer", HeadTrainer)
-    monkeypatch.setattr("hfedsl.study.distilling.STEPS", 2)
+    monkeypatch.setattr("hfedsl.study.methods.distilling.STEPS", 2)
     file, dataset = tmp_path / "own.keras", load(COHORT, "motion")
     keras.Sequential([keras.Input((8, 20)), keras.layers.Conv1D(4, 3)]).save(file)
     settings = {"data.classes": dataset.classes["activity"], "model.head": str(file)}

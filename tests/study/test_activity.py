@@ -11,7 +11,7 @@ from hfedsl.data import ACC_CHANNELS, load
 from hfedsl.errors import HfedslError
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
 
 COHORT = "synthetic:10x4"
 QUICK = {"training.rounds": 60}

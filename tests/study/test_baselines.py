@@ -12,7 +12,7 @@ import hfedsl
 from hfedsl.cli.main import app
 from hfedsl.data import load
 from hfedsl.model.recipe import Signal
-from hfedsl.study.window_features import window_features
+from hfedsl.study.scores.window_features import window_features
 
 COHORT = "synthetic:7x4"
 

@@ -8,10 +8,10 @@ from hfedsl import HfedslError
 from hfedsl.link.lockstep import run
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench
-from hfedsl.study.cuts import choose_splits, round_joules
-from hfedsl.study.federation import Federation
-from hfedsl.study.method import Setting
+from hfedsl.study.methods.cuts import choose_splits, round_joules
+from hfedsl.study.methods.federation import Federation
+from hfedsl.study.methods.method import Setting
+from hfedsl.study.wearables.bench import Bench
 
 STORED = 192
 FLEET = {

@@ -6,7 +6,7 @@ from support import SMALL_COHORT
 
 import hfedsl
 from hfedsl.link import channel
-from hfedsl.study import bench
+from hfedsl.study.wearables import bench
 
 
 class LossyLine:

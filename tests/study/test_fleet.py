@@ -9,10 +9,10 @@ from hfedsl.link.hardware import millivolts_at
 from hfedsl.link.lockstep import run, run_together
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench
-from hfedsl.study.federation import Federation
-from hfedsl.study.method import Setting
-from hfedsl.study.rounds import sum_group
+from hfedsl.study.methods.federation import Federation
+from hfedsl.study.methods.method import Setting
+from hfedsl.study.methods.rounds import sum_group
+from hfedsl.study.wearables.bench import Bench
 
 TROUBLED = {"fleet.slow_share": 0.2, "fleet.dropout": 0.1}
 

@@ -25,7 +25,7 @@ class Head(keras.Model):
 @pytest.fixture(scope="module", autouse=True)
 def _quick_distilling():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("hfedsl.study.distilling.STEPS", 200)
+        patch.setattr("hfedsl.study.methods.distilling.STEPS", 200)
         yield
 
 

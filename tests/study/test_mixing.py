@@ -12,8 +12,8 @@ from hfedsl.gateway.head_choice import HeadChoice
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.starting import initial_parameters
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.output.starting import initial_parameters
 
 COHORT = "synthetic:10x3"
 QUICK = {"training.rounds": 40, "training.strategy": "soap", "training.rate": 0.02}

@@ -13,7 +13,7 @@ import hfedsl
 from hfedsl.cli.main import app
 from hfedsl.data import Dataset
 from hfedsl.study import evaluation, monitoring, preparing
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
 
 
 def train(out, settings=None):

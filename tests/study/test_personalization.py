@@ -3,7 +3,7 @@ import pytest
 from support import SMALL_COHORT
 
 import hfedsl
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
 
 WEARERS = "synthetic:3x4"
 HUGE_HEAD = {"model.head": [{"dense": 600}, {"dense": 64}], "training.rate": 0.003}

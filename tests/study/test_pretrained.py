@@ -2,7 +2,7 @@ import pytest
 from support import SMALL_COHORT
 
 import hfedsl
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
 
 
 @pytest.fixture(autouse=True)

@@ -8,12 +8,12 @@ import pytest
 from hfedsl.data import ACC_CHANNELS, Dataset, LabelRanges, MotionRecording, load
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench
-from hfedsl.study.classifying import Trial
+from hfedsl.study.output.run_folder import Deployed
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.tailoring import tailored
 from hfedsl.study.progress import silent
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.run_folder import Deployed
-from hfedsl.study.tailoring import tailored
+from hfedsl.study.scores.classifying import Trial
+from hfedsl.study.wearables.bench import Bench
 
 
 def roles_of(dataset, split, settings=None):

@@ -4,9 +4,9 @@ import pytest
 from hfedsl.data import load
 from hfedsl.link.beats import Beats
 from hfedsl.model.data_settings import Data
-from hfedsl.study.clients import silo_rows
-from hfedsl.study.scoring import Classified, score, write_predictions
-from hfedsl.study.splits import parts_of, split_parts
+from hfedsl.study.parts.splits import parts_of, split_parts
+from hfedsl.study.scores.scoring import Classified, score, write_predictions
+from hfedsl.study.wearables.clients import silo_rows
 
 
 @pytest.fixture(scope="module")

@@ -14,9 +14,9 @@ import hfedsl
 from hfedsl.data import load
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.search_space import settings_at, space_of
-from hfedsl.study.searches import Grid, Guided
+from hfedsl.study.many_runs.search_space import settings_at, space_of
+from hfedsl.study.many_runs.searches import Grid, Guided
+from hfedsl.study.parts.roles import assign_roles
 
 COHORT = "synthetic:10x1"
 QUICK = {"training.rounds": 6, "training.strategy": "adamw"}

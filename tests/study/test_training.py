@@ -14,8 +14,9 @@ from support import SMALL_COHORT
 
 import hfedsl
 from hfedsl.data import load
-from hfedsl.study import preparing, round_loop, training
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study import preparing, training
+from hfedsl.study.output import round_loop
+from hfedsl.study.output.run_folder import RunFolder
 
 SHORT = {"training.rounds": 30, "centralized.epochs": 4, "centralized.batch": 32}
 

@@ -10,7 +10,7 @@ import hfedsl
 from hfedsl.cli.main import app
 from hfedsl.data import load
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study import round_loop
+from hfedsl.study.output import round_loop
 
 HIDDEN = {"adaptation.hide_share": 0.5}
 

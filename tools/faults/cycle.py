@@ -20,7 +20,7 @@ from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Replay, Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import samples_of, seeded_bytes
+from hfedsl.study.wearables.bench import samples_of, seeded_bytes
 
 START_S = 1_800_000_000
 LATER_S, LATER_CLASS = START_S + 5000, 3  # a labelled range that the cycle itself never reaches

@@ -14,7 +14,7 @@ from hfedsl.link.firmware_image import firmware_image
 from hfedsl.link.lockstep import Procedure, run
 from hfedsl.link.renode import RenodeTransport
 from hfedsl.link.wearable import Wearable
-from hfedsl.study.bench import seeded_bytes
+from hfedsl.study.wearables.bench import seeded_bytes
 
 
 def _two_rounds(wearable: Wearable) -> Procedure[None]:

@@ -15,7 +15,7 @@ from rich.live import Live
 from rich.text import Text
 
 from hfedsl.cli.display import console, say
-from hfedsl.study.bench import MISSING_SAMPLE
+from hfedsl.study.wearables.bench import MISSING_SAMPLE
 
 if TYPE_CHECKING:
     from hfedsl.link.alerts import Alert

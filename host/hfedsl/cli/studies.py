@@ -19,7 +19,7 @@ from hfedsl.cli.options import (
     parsed,
     resumable,
 )
-from hfedsl.study.figures import written
+from hfedsl.study.output.figures import written
 
 app = typer.Typer()
 

@@ -18,13 +18,13 @@ from hfedsl.study.audit.transcript import Transcript
 from hfedsl.study.audit.truth import FOLDS
 from hfedsl.study.audit.update_attempts import update_attempts
 from hfedsl.study.evaluation import title_of
-from hfedsl.study.method import SHARED_MODEL, Setting
-from hfedsl.study.model_labels import ModelLabeller
+from hfedsl.study.methods.method import SHARED_MODEL, Setting
+from hfedsl.study.output.results import UNAUDITABLE
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.output.stored import FORMAT_VERSION
+from hfedsl.study.parts.splits import Part
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.results import UNAUDITABLE
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.splits import Part
-from hfedsl.study.stored import FORMAT_VERSION
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 
 def audit(

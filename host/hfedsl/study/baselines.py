@@ -22,17 +22,17 @@ from hfedsl.link.beats import Beats
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench
-from hfedsl.study.classifying import Trial
-from hfedsl.study.method import SHARED_MODEL
-from hfedsl.study.plots import plot_confusion
+from hfedsl.study.methods.method import SHARED_MODEL
+from hfedsl.study.output.plots import plot_confusion
+from hfedsl.study.output.run_folder import Deployed
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.splits import SPLITS, Part
+from hfedsl.study.parts.tailoring import other_labels_note, tailored
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.run_folder import Deployed
-from hfedsl.study.scoring import Classified, score, write_predictions
-from hfedsl.study.splits import SPLITS, Part
-from hfedsl.study.tailoring import other_labels_note, tailored
-from hfedsl.study.window_features import window_features
+from hfedsl.study.scores.classifying import Trial
+from hfedsl.study.scores.scoring import Classified, score, write_predictions
+from hfedsl.study.scores.window_features import window_features
+from hfedsl.study.wearables.bench import Bench
 
 NEIGHBORS = 5
 MAX_SEED = 2**32 - 1

@@ -11,14 +11,14 @@ from hfedsl.errors import HfedslError, require_choice
 from hfedsl.folders import write_json
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
+from hfedsl.study.many_runs.series import Series, keys_of
+from hfedsl.study.many_runs.workers import Job, Workers
+from hfedsl.study.output.results import UNAUDITABLE, Result, leakage_of, spreads_of
+from hfedsl.study.output.stored import Versioned
+from hfedsl.study.output.tables import write_table
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.tailoring import tailored
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.results import UNAUDITABLE, Result, leakage_of, spreads_of
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.series import Series, keys_of
-from hfedsl.study.stored import Versioned
-from hfedsl.study.tables import write_table
-from hfedsl.study.tailoring import tailored
-from hfedsl.study.workers import Job, Workers
 
 PAPER = "ecg-paper"
 RECIPE_FOR = {"ecg": "ecg", "motion": "activity", "ppg": "ppg"}

@@ -10,15 +10,15 @@ from hfedsl.data import Dataset, fingerprint, load
 from hfedsl.errors import HfedslError, require_choice
 from hfedsl.folders import new_folder, require_unused, write_json
 from hfedsl.model.recipe import Recipe, Signal
-from hfedsl.study.bench import PEAKS, Bench, open_bench
-from hfedsl.study.classifying import Outcome, Trial
-from hfedsl.study.mixed_runs import deal_models, for_task
-from hfedsl.study.plots import plot_confusion
+from hfedsl.study.output.mixed_runs import deal_models, for_task
+from hfedsl.study.output.plots import plot_confusion
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.parts.splits import Part, all_parts, parts_of
+from hfedsl.study.parts.tailoring import other_labels_note
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.scoring import Classified, score, score_detection, write_predictions
-from hfedsl.study.splits import Part, all_parts, parts_of
-from hfedsl.study.tailoring import other_labels_note
+from hfedsl.study.scores.classifying import Outcome, Trial
+from hfedsl.study.scores.scoring import Classified, score, score_detection, write_predictions
+from hfedsl.study.wearables.bench import PEAKS, Bench, open_bench
 
 
 def evaluate(

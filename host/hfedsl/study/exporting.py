@@ -5,8 +5,8 @@ from pathlib import Path
 from hfedsl.errors import HfedslError
 from hfedsl.folders import new_folder, write_atomically
 from hfedsl.model.tflite import to_tflite
-from hfedsl.study.method import SHARED_MODEL
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.methods.method import SHARED_MODEL
+from hfedsl.study.output.run_folder import RunFolder
 
 
 def export(

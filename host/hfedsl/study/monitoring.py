@@ -17,8 +17,8 @@ from hfedsl.link.alerts import Alert, News
 from hfedsl.link.hardware import Quality
 from hfedsl.link.lockstep import run as perform
 from hfedsl.link.wearable import Wearable
-from hfedsl.study.bench import open_bench, open_device, sensor_input
-from hfedsl.study.run_folder import PRETRAINED, RunFolder
+from hfedsl.study.output.run_folder import PRETRAINED, RunFolder
+from hfedsl.study.wearables.bench import open_bench, open_device, sensor_input
 
 UPDATE_EVERY_S = 0.25
 LONGEST_STEP_S = 10  # of a recording, between two updates

@@ -12,16 +12,16 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import Bench
-from hfedsl.study.fitting import small_head_for
-from hfedsl.study.method import SHARED_MODEL, Setting
-from hfedsl.study.mixed_runs import require_every_task
-from hfedsl.study.model_labels import ModelLabeller
-from hfedsl.study.reference import Reference, choose_reference
-from hfedsl.study.roles import Roles, assign_roles
-from hfedsl.study.run_folder import RunFolder, RunRecord
-from hfedsl.study.starting import initial_parameters
-from hfedsl.study.tailoring import tailored
+from hfedsl.study.methods.method import SHARED_MODEL, Setting
+from hfedsl.study.methods.reference import Reference, choose_reference
+from hfedsl.study.output.mixed_runs import require_every_task
+from hfedsl.study.output.run_folder import RunFolder, RunRecord
+from hfedsl.study.output.starting import initial_parameters
+from hfedsl.study.parts.roles import Roles, assign_roles
+from hfedsl.study.parts.tailoring import tailored
+from hfedsl.study.wearables.bench import Bench
+from hfedsl.study.wearables.fitting import small_head_for
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 
 class Prepared(NamedTuple):

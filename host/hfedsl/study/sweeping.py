@@ -11,16 +11,16 @@ from hfedsl.errors import HfedslError, require_choice, require_seed
 from hfedsl.folders import write_atomically
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe, to_toml
+from hfedsl.study.many_runs.search_space import Dimension, Point, settings_at, space_of
+from hfedsl.study.many_runs.searches import MAX_TRIALS, SEARCHES, Search
+from hfedsl.study.many_runs.series import Series, keys_of
+from hfedsl.study.many_runs.workers import Job, Workers
+from hfedsl.study.output.results import FIGURES, Result, below_floor
+from hfedsl.study.output.tables import write_table
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.splits import by_wearer
+from hfedsl.study.parts.tailoring import tailored
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.results import FIGURES, Result, below_floor
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.search_space import Dimension, Point, settings_at, space_of
-from hfedsl.study.searches import MAX_TRIALS, SEARCHES, Search
-from hfedsl.study.series import Series, keys_of
-from hfedsl.study.splits import by_wearer
-from hfedsl.study.tables import write_table
-from hfedsl.study.tailoring import tailored
-from hfedsl.study.workers import Job, Workers
 
 SCORES = ("accuracy", "macro_f1")
 COLUMNS = (*SCORES, "modelled_joules", "link_bytes", "modelled_seconds")

@@ -8,20 +8,20 @@ from typing import Any
 
 from hfedsl.errors import require_choice, require_seed
 from hfedsl.folders import require_unused, write_json
-from hfedsl.study.bench import PEAKS, open_bench, pooled_windows
-from hfedsl.study.centralized import Centralized
-from hfedsl.study.distilling import Distiller, note_on
 from hfedsl.study.evaluation import assess, title_of
-from hfedsl.study.federation import Federation, federate
-from hfedsl.study.fitting import small_head_for
-from hfedsl.study.method import Method, Setting
-from hfedsl.study.mixed_runs import for_task
+from hfedsl.study.methods.centralized import Centralized
+from hfedsl.study.methods.distilling import Distiller, note_on
+from hfedsl.study.methods.federation import Federation, federate
+from hfedsl.study.methods.method import Method, Setting
+from hfedsl.study.methods.reference import Guarded
+from hfedsl.study.output.mixed_runs import for_task
+from hfedsl.study.output.round_loop import Played, play_rounds, write_history
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.parts.splits import SPLITS, Part
 from hfedsl.study.preparing import prepare
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.reference import Guarded
-from hfedsl.study.round_loop import Played, play_rounds, write_history
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.splits import SPLITS, Part
+from hfedsl.study.wearables.bench import PEAKS, open_bench, pooled_windows
+from hfedsl.study.wearables.fitting import small_head_for
 
 METHODS: dict[str, Callable[[Setting], Method]] = {
     "hfedsl": partial(federate, split=True),

@@ -9,7 +9,7 @@ from hfedsl.gateway.sensing import sensing_for
 from hfedsl.link import self_test
 from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Replay, Wearable
-from hfedsl.study.bench import samples_of, virtual_transport
+from hfedsl.study.wearables.bench import samples_of, virtual_transport
 
 REST = ("N", 30, 0.8)
 PAUSING = samples_of(rhythm(REST, ("N", 1, 3.6), REST))

@@ -11,7 +11,7 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Replay, Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
-from hfedsl.study.bench import samples_of, sensor_input, virtual_transport
+from hfedsl.study.wearables.bench import samples_of, sensor_input, virtual_transport
 
 
 def worn_with(name, settings=None):

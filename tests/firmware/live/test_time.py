@@ -5,7 +5,7 @@ from worn import START_S, Worn
 
 from hfedsl.errors import HfedslError
 from hfedsl.link.lockstep import run
-from hfedsl.study.bench import samples_of
+from hfedsl.study.wearables.bench import samples_of
 
 DAY_S = 86_400
 REST = ("N", 30, 0.8)

@@ -10,7 +10,7 @@ from hfedsl.link.emulator import Emulator, flash_holding
 from hfedsl.link.firmware_image import firmware_image
 from hfedsl.link.provisioning import provisioning_record
 from hfedsl.link.renode import RenodeTransport
-from hfedsl.study.bench import seeded_entropy
+from hfedsl.study.wearables.bench import seeded_entropy
 
 STACK_BYTES = 12 * 1024
 SOFTDEVICE_STACK_BYTES = 1536 + 104  # S140's own calls, and the frame of its interrupt

@@ -6,8 +6,8 @@ import pytest
 from pages import Page
 
 import hfedsl
-from hfedsl.study.figures import written
-from hfedsl.study.tables import write_table
+from hfedsl.study.output.figures import written
+from hfedsl.study.output.tables import write_table
 
 MARKUP = "<img src=x onerror=alert(1)>{{ 7 * 7 }} $a_b$ 歩く"
 

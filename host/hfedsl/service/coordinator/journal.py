@@ -13,11 +13,11 @@ from hfedsl.folders import write_json
 from hfedsl.service import wire
 from hfedsl.service.connection import log
 from hfedsl.service.stored import FORMAT_VERSION, Record
-from hfedsl.study.distilling import Distiller
-from hfedsl.study.method import SHARED_MODEL
-from hfedsl.study.reference import steps_to_check
-from hfedsl.study.round_loop import write_history
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.methods.distilling import Distiller
+from hfedsl.study.methods.method import SHARED_MODEL
+from hfedsl.study.methods.reference import steps_to_check
+from hfedsl.study.output.round_loop import write_history
+from hfedsl.study.output.run_folder import RunFolder
 
 
 class RoundLine(Record):

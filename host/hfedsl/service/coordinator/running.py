@@ -20,13 +20,13 @@ from hfedsl.service.coordinator.journal import Journal
 from hfedsl.service.coordinator.rounds import Rounds
 from hfedsl.service.coordinator.study import Study
 from hfedsl.service.tasks import first_of, stopped
-from hfedsl.study.fitting import small_head_for
+from hfedsl.study.methods.reference import Reference, gate_for
+from hfedsl.study.output.run_folder import RunFolder, RunRecord
+from hfedsl.study.output.starting import initial_parameters
+from hfedsl.study.parts.splits import parts_of
+from hfedsl.study.parts.tailoring import tailored
 from hfedsl.study.progress import Progress, silent
-from hfedsl.study.reference import Reference, gate_for
-from hfedsl.study.run_folder import RunFolder, RunRecord
-from hfedsl.study.splits import parts_of
-from hfedsl.study.starting import initial_parameters
-from hfedsl.study.tailoring import tailored
+from hfedsl.study.wearables.fitting import small_head_for
 from hfedsl.toolchain.programs import require
 
 LOOPBACK = f"127.0.0.1:{DEFAULT_PORT}"

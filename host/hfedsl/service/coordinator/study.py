@@ -16,7 +16,7 @@ from hfedsl.service.connection import log
 from hfedsl.service.coordinator import broker, tokens
 from hfedsl.service.credential import BrokerAccess, Credential, Key
 from hfedsl.service.stored import Record, Stored
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
 
 MAX_NAME_BYTES = 64
 MAX_MEMBERS = 100_000

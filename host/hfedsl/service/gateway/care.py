@@ -17,8 +17,8 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.service import wire
 from hfedsl.service.gateway.recordings import Feed, Playback
 from hfedsl.service.gateway.state import Home
-from hfedsl.study.bench import fill_store
-from hfedsl.study.model_labels import ModelLabeller
+from hfedsl.study.wearables.bench import fill_store
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 KEPT_ALERTS = 500
 LABEL_LASTS_S = 3600  # on a wearable that hears no more of its gateway

@@ -13,7 +13,7 @@ from hfedsl.link.provisioning import provisioning_record
 from hfedsl.link.transport import Transport
 from hfedsl.link.wearable import Wearable
 from hfedsl.service.gateway.state import Home
-from hfedsl.study.bench import ENTROPY_BYTES
+from hfedsl.study.wearables.bench import ENTROPY_BYTES
 
 VIRTUAL = "virtual:"
 SIMULATED = (VIRTUAL, "renode:")  # these begin empty, and end with their transport

@@ -12,9 +12,9 @@ from hfedsl.errors import HfedslError
 from hfedsl.link.lockstep import Procedure
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.bench import replay_of
-from hfedsl.study.roles import assign_roles
-from hfedsl.study.splits import Part, all_parts, by_wearer
+from hfedsl.study.parts.roles import assign_roles
+from hfedsl.study.parts.splits import Part, all_parts, by_wearer
+from hfedsl.study.wearables.bench import replay_of
 
 
 class Feed(NamedTuple):

@@ -26,8 +26,8 @@ from hfedsl.service.tasks import (
     lasting_objects_set_aside,
     stopped,
 )
-from hfedsl.study.bench import PEAKS, seeded_bytes, seeded_entropy
-from hfedsl.study.splits import SPLITS
+from hfedsl.study.parts.splits import SPLITS
+from hfedsl.study.wearables.bench import PEAKS, seeded_bytes, seeded_entropy
 
 LEAVE_PATIENCE_S = 20.0
 

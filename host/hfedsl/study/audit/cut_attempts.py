@@ -6,7 +6,7 @@ from hfedsl.arrays import Flags, Floats, Int8s, Integers
 from hfedsl.study.audit.decoders import Clues, Rebuilt, rebuild
 from hfedsl.study.audit.transcript import Snapshot, Transcript
 from hfedsl.study.audit.truth import Truth
-from hfedsl.study.method import Setting
+from hfedsl.study.methods.method import Setting
 
 SINGLE = "one cut vector"
 MOST_KNOWN_VALUES = 40_000_000

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from hfedsl.study.audit.decoders import Rebuilt
 from hfedsl.study.audit.truth import Truth
-from hfedsl.study.plots import save
+from hfedsl.study.output.plots import save
 
 COLUMNS = 5
 

@@ -12,9 +12,9 @@ from hfedsl.messages import slots_of
 from hfedsl.model.updates import update_format
 from hfedsl.study.audit.taps import TappedBench
 from hfedsl.study.audit.truth import Truth
-from hfedsl.study.federation import federate
-from hfedsl.study.method import Setting
-from hfedsl.study.rounds import play_cohort
+from hfedsl.study.methods.federation import federate
+from hfedsl.study.methods.method import Setting
+from hfedsl.study.methods.rounds import play_cohort
 
 
 class Sighting(NamedTuple):

@@ -9,7 +9,7 @@ from hfedsl.arrays import Floats, Int8s, Integers, Labels
 from hfedsl.link.lockstep import Procedure
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Wearable
-from hfedsl.study.bench import Bench, virtual_transport
+from hfedsl.study.wearables.bench import Bench, virtual_transport
 
 
 @dataclass

@@ -8,8 +8,8 @@ import numpy as np
 from hfedsl.arrays import Floats, Int8s, Integers
 from hfedsl.study.audit.taps import Batch, TappedBench
 from hfedsl.study.audit.truth import Truth
-from hfedsl.study.federation import federate
-from hfedsl.study.method import SHARED_MODEL, Setting
+from hfedsl.study.methods.federation import federate
+from hfedsl.study.methods.method import SHARED_MODEL, Setting
 from hfedsl.study.progress import Progress
 
 PHASES = 3

@@ -10,9 +10,9 @@ from hfedsl.arrays import UNLABELLED, Floats, Int8s, Integers
 from hfedsl.gateway.sensing import augmentation_for
 from hfedsl.native import core
 from hfedsl.study.audit.taps import TappedWearable
-from hfedsl.study.bench import seeded_bytes
-from hfedsl.study.method import Setting
-from hfedsl.study.splits import by_wearer
+from hfedsl.study.methods.method import Setting
+from hfedsl.study.parts.splits import by_wearer
+from hfedsl.study.wearables.bench import seeded_bytes
 
 ECG_RATE_HZ = 125
 FOLDS = 4

@@ -17,7 +17,7 @@ from hfedsl.study.audit.cut_attempts import MOST_KNOWN_WINDOWS, top_tenth
 from hfedsl.study.audit.decoders import Clues, Rebuilt, rebuild
 from hfedsl.study.audit.probe import Probe, Sighting
 from hfedsl.study.audit.truth import Truth
-from hfedsl.study.method import Setting
+from hfedsl.study.methods.method import Setting
 from hfedsl.study.progress import Progress
 
 SIGHTINGS = 12_000

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from hfedsl.errors import HfedslError
 from hfedsl.study.comparing import Comparison, ratios_to_fedavg
-from hfedsl.study.results import (
+from hfedsl.study.output.results import (
     UNAUDITABLE,
     Energy,
     Metrics,
@@ -23,8 +23,8 @@ from hfedsl.study.results import (
     below_floor,
     spreads_of,
 )
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.stored import read_stored
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.output.stored import read_stored
 
 CURVES = ("round", "loss", "accuracy", "joules")
 RATES = ("sensitivity", "precision", "specificity", "f1")

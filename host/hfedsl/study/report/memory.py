@@ -3,8 +3,8 @@
 from hfedsl.gateway.plans import plan_for
 from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
-from hfedsl.study.bench import virtual_transport
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.wearables.bench import virtual_transport
 
 
 def training_bytes(folder: RunFolder) -> int:

@@ -8,11 +8,11 @@ import jinja2
 from hfedsl.errors import HfedslError
 from hfedsl.folders import write_atomically
 from hfedsl.native import core
-from hfedsl.study.figures import written
+from hfedsl.study.output.figures import written
+from hfedsl.study.output.results import leakage_of
 from hfedsl.study.report.charts import curves, pen_of
 from hfedsl.study.report.entries import read_entries
 from hfedsl.study.report.memory import training_bytes
-from hfedsl.study.results import leakage_of
 
 MAX_FOLDERS = 100
 # A report starts so, and only such a file is replaced.

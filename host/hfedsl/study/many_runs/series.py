@@ -12,9 +12,9 @@ from hfedsl.data import Dataset, fingerprint
 from hfedsl.errors import HfedslError, require_choice
 from hfedsl.folders import locked, new_folder, require_unused, write_json
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.bench import PEAKS
-from hfedsl.study.splits import SPLITS
-from hfedsl.study.stored import Versioned, read_stored
+from hfedsl.study.output.stored import Versioned, read_stored
+from hfedsl.study.parts.splits import SPLITS
+from hfedsl.study.wearables.bench import PEAKS
 
 
 class Plan(Versioned):

@@ -8,13 +8,13 @@ from hfedsl.gateway.installing import image_of, install_afresh
 from hfedsl.gateway.personalizing import personalize
 from hfedsl.link.lockstep import Procedure
 from hfedsl.link.wearable import Wearable
-from hfedsl.study import first_minutes
-from hfedsl.study.bench import Bench, replay_of, run_in_blocks
-from hfedsl.study.method import SHARED_MODEL
+from hfedsl.study.methods.method import SHARED_MODEL
+from hfedsl.study.output.run_folder import Deployed
+from hfedsl.study.parts.splits import Part, by_wearer
 from hfedsl.study.progress import Progress
-from hfedsl.study.run_folder import Deployed
-from hfedsl.study.scoring import Classified
-from hfedsl.study.splits import Part, by_wearer
+from hfedsl.study.scores import first_minutes
+from hfedsl.study.scores.scoring import Classified
+from hfedsl.study.wearables.bench import Bench, replay_of, run_in_blocks
 
 
 class Outcome(NamedTuple):

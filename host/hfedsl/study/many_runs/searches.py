@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from hfedsl.errors import HfedslError
-from hfedsl.study.search_space import Dimension, Point
+from hfedsl.study.many_runs.search_space import Dimension, Point
 
 MAX_TRIALS = 1000
 USUAL_TRIALS = 24

@@ -8,10 +8,10 @@ import numpy as np
 
 from hfedsl.coordinator.coordinator import RoundSummary
 from hfedsl.folders import write_atomically
-from hfedsl.study.method import Method
-from hfedsl.study.plots import plot_learning_curve
+from hfedsl.study.methods.method import Method
+from hfedsl.study.output.plots import plot_learning_curve
+from hfedsl.study.output.run_folder import RunFolder
 from hfedsl.study.progress import Progress
-from hfedsl.study.run_folder import RunFolder
 
 CHECKPOINT_EVERY_S = 2.0
 

@@ -7,7 +7,7 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.bench import virtual_transport
+from hfedsl.study.wearables.bench import virtual_transport
 
 SMALL_HEADS = ((64, 64), (32, 32), (16,))  # dense widths, best first
 

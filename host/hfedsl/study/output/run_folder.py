@@ -23,10 +23,10 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe, to_toml
-from hfedsl.study.branches import Branch, Trained
-from hfedsl.study.method import State
-from hfedsl.study.roles import Roles, assign_roles
-from hfedsl.study.stored import Versioned, read_stored
+from hfedsl.study.methods.branches import Branch, Trained
+from hfedsl.study.methods.method import State
+from hfedsl.study.output.stored import Versioned, read_stored
+from hfedsl.study.parts.roles import Roles, assign_roles
 
 PRETRAINED = "pretrained"
 

@@ -21,8 +21,8 @@ from hfedsl.link.wearable import Replay, Sensing, Wearable
 from hfedsl.model.architecture import window_layout
 from hfedsl.model.recipe import Recipe
 from hfedsl.native import core
-from hfedsl.study.model_labels import ModelLabeller
-from hfedsl.study.splits import Part, by_wearer
+from hfedsl.study.parts.splits import Part, by_wearer
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 ENTROPY_BYTES = 1024
 FULL_SCALE = 16000  # half of int16, which leaves the filter room

@@ -10,10 +10,10 @@ from hfedsl.arrays import Floats
 from hfedsl.coordinator.coordinator import RoundSummary
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.bench import Bench
 from hfedsl.study.energy import Usage
-from hfedsl.study.model_labels import ModelLabeller
-from hfedsl.study.splits import Part
+from hfedsl.study.parts.splits import Part
+from hfedsl.study.wearables.bench import Bench
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 State = Mapping[str, NDArray[Any]]
 SHARED_MODEL = ""  # the name of a model that is not one client's own

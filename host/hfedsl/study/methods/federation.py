@@ -15,18 +15,18 @@ from hfedsl.link.wearable import Status, Wearable
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.updates import budget_of
-from hfedsl.study.bench import run_in_blocks, seeded_bytes
-from hfedsl.study.branches import Trained, trained_heads
-from hfedsl.study.clients import deal
-from hfedsl.study.cuts import choose_splits
 from hfedsl.study.energy import Usage
 from hfedsl.study.energy.meter import Meter, introductions
 from hfedsl.study.energy.prices import Prices
 from hfedsl.study.energy.units import amounts
-from hfedsl.study.fleet import FleetModel
-from hfedsl.study.method import SHARED_MODEL, Setting, State
-from hfedsl.study.rounds import enroll
-from hfedsl.study.timed_rounds import TimedRounds
+from hfedsl.study.methods.branches import Trained, trained_heads
+from hfedsl.study.methods.cuts import choose_splits
+from hfedsl.study.methods.fleet import FleetModel
+from hfedsl.study.methods.method import SHARED_MODEL, Setting, State
+from hfedsl.study.methods.rounds import enroll
+from hfedsl.study.methods.timed_rounds import TimedRounds
+from hfedsl.study.wearables.bench import run_in_blocks, seeded_bytes
+from hfedsl.study.wearables.clients import deal
 
 NO_SERVER = dict.fromkeys(("network_byte_nj", "network_ms", "coordinator_value_nj"), 0)
 

@@ -13,7 +13,7 @@ from hfedsl.errors import HfedslError
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import parse_setting
 from hfedsl.native import core
-from hfedsl.study.series import keys_of
+from hfedsl.study.many_runs.series import keys_of
 
 SHORT_NAMES = ("rate", "batch", "rounds", "local_steps", "cut", "noise")
 GRID_POINTS = 3  # of a range

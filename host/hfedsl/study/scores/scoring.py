@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from hfedsl.arrays import UNLABELLED, Integers
 from hfedsl.folders import write_atomically
 from hfedsl.link.beats import Beats
-from hfedsl.study.splits import Part
-from hfedsl.study.tables import as_text
+from hfedsl.study.output.tables import as_text
+from hfedsl.study.parts.splits import Part
 
 
 class Rows(NamedTuple):

@@ -10,8 +10,8 @@ from hfedsl.errors import HfedslError
 from hfedsl.model.data_settings import Data
 from hfedsl.model.joint_labels import classes_in
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.run_folder import Deployed, RunFolder
-from hfedsl.study.splits import Part, by_wearer
+from hfedsl.study.output.run_folder import Deployed, RunFolder
+from hfedsl.study.parts.splits import Part, by_wearer
 
 
 def for_task(parts: Sequence[Part], data: Data, task: int) -> list[Part]:

@@ -9,7 +9,7 @@ from hfedsl.arrays import UNLABELLED
 from hfedsl.data import Dataset
 from hfedsl.errors import HfedslError
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.splits import (
+from hfedsl.study.parts.splits import (
     Part,
     all_parts,
     by_wearer,

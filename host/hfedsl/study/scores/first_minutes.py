@@ -9,8 +9,8 @@ from hfedsl.arrays import UNLABELLED
 from hfedsl.link.beats import Beats
 from hfedsl.link.wearable import Replay
 from hfedsl.model.recipe import Signal
-from hfedsl.study.scoring import Classified
-from hfedsl.study.splits import Part
+from hfedsl.study.parts.splits import Part
+from hfedsl.study.scores.scoring import Classified
 
 
 def first_samples(parts: Sequence[Part], minutes: float) -> list[int]:

@@ -10,11 +10,11 @@ from hfedsl.errors import HfedslError
 from hfedsl.gateway.sensing import augmentation_for
 from hfedsl.model.optimizers import Adam
 from hfedsl.native import core
-from hfedsl.study.bench import pooled_windows, seeded_bytes
 from hfedsl.study.energy import Usage
 from hfedsl.study.energy.prices import Prices
-from hfedsl.study.method import SHARED_MODEL, Setting, State
-from hfedsl.study.splits import by_wearer
+from hfedsl.study.methods.method import SHARED_MODEL, Setting, State
+from hfedsl.study.parts.splits import by_wearer
+from hfedsl.study.wearables.bench import pooled_windows, seeded_bytes
 
 BYTES_PER_SAMPLE = 2
 

@@ -10,9 +10,9 @@ from hfedsl.link.lockstep import Procedure
 from hfedsl.link.wearable import Wearable
 from hfedsl.model.data_settings import Data
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.bench import Bench, fill_store, pooled_windows, run_in_blocks
-from hfedsl.study.model_labels import ModelLabeller
-from hfedsl.study.splits import Part, by_wearer
+from hfedsl.study.parts.splits import Part, by_wearer
+from hfedsl.study.wearables.bench import Bench, fill_store, pooled_windows, run_in_blocks
+from hfedsl.study.wearables.model_labels import ModelLabeller
 
 
 def deal(

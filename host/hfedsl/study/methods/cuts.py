@@ -18,8 +18,8 @@ from hfedsl.native import core
 from hfedsl.study.energy import Usage
 from hfedsl.study.energy.prices import Prices
 from hfedsl.study.energy.units import amounts
-from hfedsl.study.fitting import small_head_for
-from hfedsl.study.fleet import Numbers
+from hfedsl.study.methods.fleet import Numbers
+from hfedsl.study.wearables.fitting import small_head_for
 
 FRAME_BYTES = 64  # around an exchange's data, both ways
 LABEL_AND_SCALE_BYTES = 5

@@ -11,7 +11,7 @@ from hfedsl.coordinator.coordinator import Coordinator
 from hfedsl.gateway.gateway import Gateway
 from hfedsl.model.blocks import WEARABLE, Head, Layout
 from hfedsl.model.mixing import Word
-from hfedsl.study.method import SHARED_MODEL
+from hfedsl.study.methods.method import SHARED_MODEL
 
 # A head that took part in no sum after this share of the run has lost touch with the cut.
 CURRENT_AFTER = 0.9

@@ -12,9 +12,9 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.optimizers import Adam
 from hfedsl.model.recipe import Augmentation, Recipe
 from hfedsl.native import core
-from hfedsl.study.bench import pooled_windows, seeded_bytes
-from hfedsl.study.splits import parts_of
-from hfedsl.study.tailoring import tailored
+from hfedsl.study.parts.splits import parts_of
+from hfedsl.study.parts.tailoring import tailored
+from hfedsl.study.wearables.bench import pooled_windows, seeded_bytes
 
 MADE_UP_COHORT = "synthetic:16x4"
 SPREAD = Augmentation(flip=0.5, log_gain=0.5, feature_noise=0.7)

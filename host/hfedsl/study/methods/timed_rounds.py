@@ -20,9 +20,9 @@ from hfedsl.link.virtual import VirtualTransport
 from hfedsl.messages import Member, PublishedModel
 from hfedsl.model.recipe import Recipe
 from hfedsl.study.energy.meter import Meter
-from hfedsl.study.fleet import DAY_S, FleetModel, Numbers
-from hfedsl.study.method import State
-from hfedsl.study.rounds import Answer, sum_group
+from hfedsl.study.methods.fleet import DAY_S, FleetModel, Numbers
+from hfedsl.study.methods.method import State
+from hfedsl.study.methods.rounds import Answer, sum_group
 
 GIVE_UP_S = 14 * DAY_S
 # Rough shares of a member's time in a round, which spread its dropouts over the steps.

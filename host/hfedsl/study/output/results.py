@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validat
 
 from hfedsl.errors import HfedslError
 from hfedsl.model.recipe import Privacy
-from hfedsl.study.run_folder import RunFolder
-from hfedsl.study.stored import read_stored
+from hfedsl.study.output.run_folder import RunFolder
+from hfedsl.study.output.stored import read_stored
 
 UNAUDITABLE = {
     "centralized": "everything, since the raw signal is uploaded",

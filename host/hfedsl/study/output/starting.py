@@ -7,8 +7,8 @@ from hfedsl.errors import HfedslError
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import WEARABLE, Layout
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.method import SHARED_MODEL
-from hfedsl.study.run_folder import RunFolder
+from hfedsl.study.methods.method import SHARED_MODEL
+from hfedsl.study.output.run_folder import RunFolder
 
 
 def initial_parameters(

@@ -10,10 +10,10 @@ from hfedsl.data.synthetic import cohort
 from hfedsl.errors import HfedslError
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
-from hfedsl.study.bench import pooled_windows
-from hfedsl.study.method import SHARED_MODEL, Method, Setting, State
-from hfedsl.study.roles import Roles
-from hfedsl.study.splits import Part, by_wearer, parts_of
+from hfedsl.study.methods.method import SHARED_MODEL, Method, Setting, State
+from hfedsl.study.parts.roles import Roles
+from hfedsl.study.parts.splits import Part, by_wearer, parts_of
+from hfedsl.study.wearables.bench import pooled_windows
 
 
 class Reference(NamedTuple):

@@ -1,0 +1,1 @@
+"""What sweeps and comparisons are made of."""

@@ -1,0 +1,1 @@
+"""The ways to train, each a round at a time."""

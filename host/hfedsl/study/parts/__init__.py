@@ -1,0 +1,1 @@
+"""What each recording is for, and what a recipe takes from the data."""

@@ -1,0 +1,1 @@
+"""From recordings and a trained model to figures."""

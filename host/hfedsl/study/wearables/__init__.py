@@ -1,0 +1,1 @@
+"""A study's bench wearables, and how their stores are filled."""
