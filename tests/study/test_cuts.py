@@ -17,7 +17,7 @@ STORED = 192
 FLEET = {
     "data.classes": list("abcdef"),
     "training.rounds": 2,
-    "training.local_steps": 6,
+    "training.local_steps": 5,
     "privacy.min_group": 3,
     "fleet.weak_share": 0.5,
     "fleet.weak_link": 0.25,

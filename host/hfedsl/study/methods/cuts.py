@@ -22,6 +22,7 @@ from hfedsl.study.methods.fleet import Numbers
 from hfedsl.study.wearables.fitting import small_head_for
 
 FRAME_BYTES = 64  # around an exchange's data, both ways
+FIXED_EXCHANGES = 3  # begin, finish and reveal
 LABEL_AND_SCALE_BYTES = 5
 
 
@@ -67,8 +68,9 @@ def round_joules(
     joules = []
     for link, count in zip(links, stored, strict=True):
         batch, steps = steps_for(recipe, count)
-        windows, exchanges = batch * steps, steps * (1 + split)
+        windows = batch * steps
         size = table.parameter_count + update_bytes + windows * window_bytes
+        exchanges = FIXED_EXCHANGES + steps * (1 + split) + size // core.MAX_DATA_BYTES
         size += exchanges * FRAME_BYTES
         on_air = amounts(link_bytes=size, packets=size / RADIO_PACKET_BYTES + 2 * exchanges) / link
         work = amounts(forwards=windows, backwards=windows, steps=steps, exchanges=exchanges)
