@@ -32,7 +32,7 @@ COMMANDS = {
     "export": "export run",
     "report": "report run",
     "compare": "compare --data {cohort} --out methods --seeds 1 --audit none "
-    "--method centralized,fedavg,hfedsl " + ROUNDS,
+    "--method centralized,hfedsl --set centralized.epochs=1 " + ROUNDS,
     "sweep": "sweep ecg --data {cohort} --out trials --vary rate=0.02,0.04 " + ROUNDS,
     "baselines": "baselines --data {cohort} --out baselines",
 }

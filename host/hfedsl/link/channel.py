@@ -9,13 +9,11 @@ import cbor2
 
 from hfedsl.errors import HfedslError
 from hfedsl.link.lockstep import Procedure
-from hfedsl.link.secure_line import NoKeyError, RestartedError, SecureLine, Timing
+from hfedsl.link.secure_line import SecureLine, Timing
 from hfedsl.link.traffic import Traffic
 from hfedsl.link.transport import Transport
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.native import core, thread_count
-
-__all__ = ["Channel", "NoKeyError", "RestartedError"]
 
 FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 2.0
