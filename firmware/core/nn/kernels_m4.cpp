@@ -41,35 +41,43 @@ void pad_input(const Layer& layer, const int8_t* input, int8_t* padded, size_t s
 
 namespace {
 
-// Adds the products of two rows of weights with the input, eight at a time. The input is widened,
-// each four values in the order 0 2 1 3, which is how SXTB16 yields the weights.
-[[gnu::always_inline]] inline void dot_two(const int32_t* input, size_t blocks, const int8_t* row_a,
-                                           const int8_t* row_b, int32_t& a, int32_t& b) {
+// Adds the products of up to three rows of weights with the input, eight at a time. The input is
+// widened, each four values in the order 0 2 1 3, which is how SXTB16 yields the weights.
+template <size_t kRows>
+[[gnu::always_inline]] inline void dot_rows(const int32_t* input, size_t blocks, const int8_t* row,
+                                            size_t fan_in, int32_t& a, int32_t& b, int32_t& c) {
   const auto take = [&](size_t half) {
     asm volatile(R"(
-          ldr r8, [%[input], 2 * %c[at]]
-          ldr r9, [%[input], 2 * %c[at] + 4]
-          ldr r10, [%[row_a], %c[at]]
-          ldr r12, [%[row_b], %c[at]]
-          sxtb16 lr, r10
-          sxtb16 r10, r10, ror 8
-          smlad %[a], lr, r8, %[a]
-          smlad %[a], r10, r9, %[a]
-          sxtb16 lr, r12
-          sxtb16 r12, r12, ror 8
-          smlad %[b], lr, r8, %[b]
-          smlad %[b], r12, r9, %[b]
+          .macro dense_row sum, weights, index
+            .if \index < %c[rows]
+              sxtb16 lr, \weights
+              sxtb16 \weights, \weights, ror 8
+              smlad \sum, lr, r8, \sum
+              smlad \sum, \weights, r9, \sum
+            .endif
+          .endm
+          ldr r8, [%[input], %c[at]]
+          ldr r9, [%[input], %c[at] + 4]
+          .if 2 < %c[rows]
+            ldr r12, [%[row], %[fan_in], lsl 1]
+          .endif
+          .if 1 < %c[rows]
+            ldr r11, [%[row], %[fan_in]]
+          .endif
+          ldr r10, [%[row]], #4
+          dense_row %0, r10, 0
+          dense_row %1, r11, 1
+          dense_row %2, r12, 2
+          .purgem dense_row
         )"
-                 : [a] "+r"(a), [b] "+r"(b)
-                 : [input] "r"(input), [row_a] "r"(row_a), [row_b] "r"(row_b), [at] "i"(4 * half)
-                 : "r8", "r9", "r10", "r12", "lr", "memory");
+                 : "+r"(a), "+r"(b), "+r"(c), [row] "+&r"(row)
+                 : [input] "r"(input), [fan_in] "r"(fan_in), [at] "i"(8 * half), [rows] "i"(kRows)
+                 : "r8", "r9", "r10", "r11", "r12", "lr", "memory");
   };
-  for (const int32_t* end = input + blocks / 4 * 16; input != end;
-       input += 16, row_a += 32, row_b += 32) {
+  for (const int32_t* end = input + blocks / 4 * 16; input != end; input += 16) {
     unrolled<8>(take);
   }
-  for (const int32_t* end = input + blocks % 4 * 4; input != end;
-       input += 4, row_a += 8, row_b += 8) {
+  for (const int32_t* end = input + blocks % 4 * 4; input != end; input += 4) {
     unrolled<2>(take);
   }
 }
@@ -96,17 +104,18 @@ namespace {
   }
   const bool relu = layer.relu;
   const int8_t* row = weights.values - lead;
-  const int8_t* end = output + layer.out_channels;
-  // Of an odd number of channels, the first is paired with itself.
-  for (size_t apart = 1 - layer.out_channels % 2; output != end; apart = 1) {
-    int32_t a = channels[0].bias;
-    int32_t b = channels[apart].bias;
-    dot_two(widened, blocks, row, row + apart * fan_in, a, b);
-    output[0] = relu ? requantize<true>(a, channels[0]) : requantize<false>(a, channels[0]);
-    output[apart] =
-        relu ? requantize<true>(b, channels[apart]) : requantize<false>(b, channels[apart]);
-    output += apart + 1, channels += apart + 1, row += (apart + 1) * fan_in;
-  }
+  const auto put = [&](int32_t products) {
+    const int32_t sum = channels->bias + products;
+    *output++ = relu ? requantize<true>(sum, *channels) : requantize<false>(sum, *channels);
+    ++channels, row += fan_in;
+  };
+  in_blocks<3, 2, 1>(layer.out_channels, [&](auto rows, size_t /*first*/) {
+    int32_t a = 0;
+    int32_t b = 0;
+    int32_t c = 0;
+    dot_rows<rows>(widened, blocks, row, fan_in, a, b, c);
+    unrolled<rows>([&](size_t i) { put(i == 0 ? a : i == 1 ? b : c); });
+  });
 }
 
 int32_t sum_of(const int8_t* values, size_t count) {

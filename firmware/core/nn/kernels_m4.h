@@ -9,6 +9,8 @@
 
 namespace hfedsl::nn::m4 {
 
+constexpr int32_t kField = 1 << 21;  // between the two values of a convolution's word
+
 // Calls a routine that is written in assembly. These routines save no registers: the calling
 // function does so once, not once for each channel. kFpu says that the FPU's are lost too.
 template <bool kFpu = false>

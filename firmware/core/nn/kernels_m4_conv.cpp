@@ -1,24 +1,23 @@
-// The Cortex-M4's forward convolution: lay the input out as streams, then, a channel at a time,
-// run a tile routine over them and turn its line of sums into outputs.
+// The Cortex-M4's forward convolution: lay the input out as streams or rows, then, for one channel
+// or two at a time, run a tile routine over them and turn its lines of sums into outputs.
 
 #include "core/nn/kernels.h"
 
 #if defined(HFEDSL_KERNELS_M4)
 
 #include <cstdlib>
+#include <new>
 
 #include "core/nn/kernels_m4.h"
 #include "core/nn/kernels_m4_finish.h"
+#include "core/nn/kernels_m4_pairs.h"
 #include "core/nn/kernels_m4_streams.h"
 #include "core/nn/kernels_m4_tiles.h"
 
 namespace hfedsl::nn::m4 {
 namespace {
 
-constexpr int32_t kField = 1 << 21;
-
-void lay_out(const Layer& layer, const Plan& plan, size_t line_segments, const int8_t* padded,
-             int32_t* stream) {
+void lay_out_streams(const Layer& layer, const Plan& plan, const int8_t* padded, int32_t* stream) {
   const TileRoutine& routine = hfedsl_tile_routines[plan.words - 1];
   const size_t words = plan.input_words;
   for (size_t segment = 0; segment < plan.segments; ++segment) {
@@ -33,23 +32,32 @@ void lay_out(const Layer& layer, const Plan& plan, size_t line_segments, const i
            padded + plan.first_tap(layer, first + run) * layer.in_channels + channel,
            stream + 1 + run * words, &tiling, count);
     }
-    const size_t in_line = segment % line_segments;
+    const size_t in_line = segment % plan.line_segments;
     const auto entry = static_cast<int32_t>(routine.entry(runs, in_line > 0));
     for (int32_t* end = stream + plan.tiles * tile_words; stream != end; stream += tile_words)
       *stream = entry;
-    const bool ends_line = in_line + 1 == line_segments || segment + 1 == plan.segments;
+    const bool ends_line = in_line + 1 == plan.line_segments || segment + 1 == plan.segments;
     *stream++ = static_cast<int32_t>(ends_line ? routine.exit : routine.next_segment);
     for (size_t i = 0; i < words; ++i) store_word(stream++, 0);
   }
 }
 
+// Where a channel's words of weights start. They lie channels_at_once() apart.
+size_t first_word(const Plan& plan, size_t channel) {
+  const size_t in_pair = plan.paired() ? channel % 2 : 0;
+  return (channel - in_pair) * plan.runs * plan.words + in_pair;
+}
+
 // Whether no input can overflow a field, if each line adds up `line_words` of a channel's weights.
-bool fields_hold(const int32_t* words, size_t channels, size_t channel_words, size_t line_words) {
+bool fields_hold(const Plan& plan, const int32_t* all_words, size_t channels, size_t line_words) {
+  const size_t channel_words = plan.runs * plan.words;
+  const size_t apart = plan.channels_at_once();
   for (size_t c = 0; c < channels; ++c) {
+    const int32_t* words = all_words + first_word(plan, c);
     for (size_t first = 0; first < channel_words; first += line_words) {
       int32_t weight = 0;
-      for (const int32_t* end = words + std::min(line_words, channel_words - first); words != end;
-           ++words) {
+      for (const int32_t* end = words + apart * std::min(line_words, channel_words - first);
+           words != end; words += apart) {
         const int32_t late = static_cast<int8_t>(*words >> 1);
         weight += std::abs(late) + std::abs((*words + kField) >> 22);
       }
@@ -70,10 +78,10 @@ const FinishRoutine* one_pass(const Layer& layer, bool one_line, bool routes) {
 
 // The others add up their lines, taken apart as in kernels_m4_finish.h, and then pool.
 template <bool kFirst>
-[[gnu::noinline, gnu::flatten]] void add_line(const int32_t* line, size_t tiles, int32_t bias,
+[[gnu::noinline, gnu::flatten]] void add_line(const int32_t* line, size_t count, int32_t bias,
                                               int32_t* sums) {
   int32_t low = line[0];
-  for (const int32_t* end = sums + tiles * kTile; sums != end; sums += kTile, line += kTile) {
+  for (const int32_t* end = sums + count; sums != end; sums += kTile, line += kTile) {
     unrolled<kTile / 2>([&](auto pair) {
       constexpr size_t kAt = 2 * pair;
       int32_t even = kFirst ? bias : sums[kAt];
@@ -122,13 +130,16 @@ auto second_pass(const Layer& layer) {
 }  // namespace
 
 void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed) {
-  const Plan plan(layer);
-  int32_t* words = packed + 1;
+  Plan plan(layer);
+  int32_t* words = packed + kPlanBytes / 4;
   const size_t channel_words = plan.runs * plan.words;
+  if (plan.paired()) {  // an odd channel's partner has weights of 0
+    std::fill_n(words + (layer.out_channels - 1) / 2 * 2 * channel_words, 2 * channel_words, 0);
+  }
   for (size_t run = 0; run < plan.runs; ++run) {
     const size_t first = run - run % plan.segment_runs;
-    const size_t slot =
-        first + TileRoutine::slot(run - first, std::min(plan.segment_runs, plan.runs - first));
+    const size_t runs = std::min(plan.segment_runs, plan.runs - first);
+    const size_t slot = plan.paired() ? 2 * run : first + TileRoutine::slot(run - first, runs);
     size_t at = plan.first_tap(layer, run) * layer.in_channels + run % layer.in_channels;
     for (size_t word = 0; word < plan.words; ++word, at += 2 * step(layer)) {
       const size_t fan_in = layer.fan_in();
@@ -140,33 +151,53 @@ void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed) {
       const int32_t late_factor = next < fan_in ? 2 : 0;
       int32_t* to = words + slot * plan.words + word;
       const int8_t* row = weights.values;
-      for (size_t left = layer.out_channels; left > 0; --left, row += fan_in, to += channel_words) {
+      const size_t two_channels = 2 * channel_words;
+      for (size_t left = layer.out_channels, on = first_word(plan, 1); left > 0;
+           --left, row += fan_in, to += on, on = two_channels - on) {
         *to = row[early] * early_factor + row[late] * late_factor;
       }
     }
   }
   // Trained weights are mostly far below 127, so a line usually holds several segments.
   size_t segments = plan.segments;
-  while (segments > 1 && !fields_hold(words, layer.out_channels, channel_words,
-                                      segments * plan.segment_runs * plan.words)) {
+  while (segments > 1 &&
+         !fields_hold(plan, words, layer.out_channels, segments * plan.segment_runs * plan.words)) {
     segments = (segments + 1) / 2;
   }
-  *packed = static_cast<int32_t>(segments);
+  plan.line_segments = segments;
+  new (packed) Plan(plan);
 }
 
 void conv_forward(const Layer& layer, const Channel* channels, const int8_t* input, int8_t* output,
                   uint8_t* route, uint8_t* scratch) {
-  const Plan plan(layer);
+  const auto* packed = reinterpret_cast<const uint8_t*>(channels) + runs_offset(layer);
+  const Plan& plan = *reinterpret_cast<const Plan*>(packed);
+  const auto* weights = reinterpret_cast<const int32_t*>(packed + kPlanBytes);
+  const size_t line_segments = plan.line_segments;
   auto* stream = reinterpret_cast<int32_t*>(scratch);
-  int32_t* written = stream + plan.all_stream_words();
+  int32_t* written = stream + plan.laid_out_words(layer);
   auto* padded = reinterpret_cast<int8_t*>(written);
   pad_input(layer, input, padded, plan.padded_bytes(layer));
-  const auto* weights = reinterpret_cast<const int32_t*>(channels) + runs_offset(layer) / 4;
-  const auto line_segments = static_cast<size_t>(*weights++);
-  lay_out(layer, plan, line_segments, padded, stream);
-
-  const uintptr_t tiles = hfedsl_tile_routines[plan.words - 1].start;
   const int32_t* line = written + (plan.words == 2 ? 2 : 0);  // those sums start a pair early
+  const size_t to_second_line = plan.paired() ? plan.tiles * kPairTile : 0;
+  uintptr_t tiles = hfedsl_tile_routines[plan.words - 1].start;
+  if (plan.paired()) {
+    tiles = reinterpret_cast<uintptr_t>(hfedsl_pair_routine);
+    lay_out_rows(padded, step(layer), plan.rows, plan.tiles, stream);
+    written[2 * to_second_line] = 0;  // the next sum's share of the last position
+  } else {
+    lay_out_streams(layer, plan, padded, stream);
+  }
+  PairedRuns paired{};
+  // What the tile routine reads for the line that starts with this segment.
+  const auto input_from = [&](size_t segment) -> const void* {
+    if (!plan.paired()) return stream + segment * plan.stream_words(plan.segment_runs);
+    const size_t first = segment * plan.segment_runs;
+    const size_t runs = std::min(line_segments * plan.segment_runs, plan.runs - first);
+    paired = {stream + 2 * first, 8 * runs, 8 * step(layer), 2 * to_second_line};
+    return &paired;
+  };
+
   const size_t stride = layer.out_channels;
   const size_t channel_words = plan.runs * plan.words;
   if (const FinishRoutine* finish =
@@ -174,12 +205,12 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
     const auto address = reinterpret_cast<uintptr_t>(output);
     const size_t rest = layer.out_length % finish->outputs;
     const uintptr_t before = address - stride - 1;
-    const Columns columns{stream,
-                          written,
+    const Columns columns{input_from(0),
+                          2 * reinterpret_cast<uintptr_t>(line) + 4 * to_second_line,
                           weights,
                           tiles,
                           4 * channel_words,
-                          line,
+                          line + to_second_line,
                           before,
                           stride,
                           channels,
@@ -191,15 +222,23 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
   }
   const auto finish = second_pass(layer);
   int32_t* sums = written + plan.line_words();
-  const size_t segment_stream = plan.stream_words(plan.segment_runs);
-  const size_t segment_words = plan.segment_runs * plan.words;
-  for (size_t c = 0; c < stride; ++c, weights += channel_words) {
+  const size_t sum_words = round_up(positions(layer), kTile);
+  const size_t at_once = plan.channels_at_once();
+  const size_t segment_words = at_once * plan.segment_runs * plan.words;
+  for (size_t c = 0; c < stride; c += at_once, weights += at_once * channel_words) {
+    const size_t count = std::min(at_once, stride - c);
     for (size_t segment = 0; segment < plan.segments; segment += line_segments) {
-      call<true>(tiles, stream + segment * segment_stream, written,
-                 weights + segment * segment_words);
-      (segment == 0 ? add_line<true> : add_line<false>)(line, plan.tiles, channels[c].bias, sums);
+      call<true>(tiles, input_from(segment), line, weights + segment * segment_words);
+      for (size_t i = 0; i < count; ++i) {
+        (segment == 0 ? add_line<true> : add_line<false>)(line + i * to_second_line, sum_words,
+                                                          channels[c + i].bias,
+                                                          sums + i * sum_words);
+      }
     }
-    finish(layer, sums, channels[c], output + c, route == nullptr ? nullptr : route + c);
+    for (size_t i = 0; i < count; ++i) {
+      finish(layer, sums + i * sum_words, channels[c + i], output + c + i,
+             route == nullptr ? nullptr : route + c + i);
+    }
   }
 }
 

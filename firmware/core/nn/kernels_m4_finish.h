@@ -17,12 +17,12 @@ namespace hfedsl::nn::m4 {
 
 // The routines read it in this order.
 struct Columns {
-  const int32_t* stream;
-  int32_t* written;
+  const void* input;
+  uintptr_t both_lines;  // the sum of the two lines' addresses, which may be the same
   const int32_t* weights;
   uintptr_t tile_routine;
   size_t channel_weight_bytes;
-  const int32_t* line;
+  const int32_t* line;     // the second; channels take them by turns, and the first one fills both
   uintptr_t before_first;  // the first output's address, less `stride` and 1
   size_t stride;
   const Channel* channels;
@@ -145,10 +145,14 @@ asm(R"(
     ldmia r0, {r0-r12}
     push {r0-r12, lr}
   0:
-    ldmia sp, {r0-r4}
+    ldmia sp, {r0-r5}
     add r4, r2
+    subs r1, r5
     str r4, [sp, 8]
-    blx r3
+    str r1, [sp, 20]
+    cmp r1, r5
+    it ls
+    blxls r3
     add r0, sp, 20
     ldmia r0, {r0-r3, lr}
     ldmia r3!, {r9-r11}

@@ -9,6 +9,7 @@
 namespace hfedsl::nn::m4 {
 
 constexpr size_t kTile = 6;              // positions that are summed at once
+constexpr size_t kPairTile = 4;          // the same, for each of two channels
 constexpr size_t kWeightRegisters = 32;  // the FPU's, which hold a segment's weights
 constexpr size_t kSlideGroups = 16;      // of three steps, in one pass of kernels_m4_slide.h
 constexpr size_t kSlideRows = 26;        // positions whose deltas are laid out for it at once
@@ -38,29 +39,47 @@ struct Plan {
   size_t segment_runs = 0;
   size_t segments = 0;
   size_t tiles = 0;
+  size_t rows = 0;           // of input, if kernels_m4_pairs.h takes two channels at once
+  size_t line_segments = 0;  // that a line can add up; packing finds it from the weights
 
+  // Takes the way that costs the fewest cycles, roughly, for laying out and summing.
   explicit Plan(const Layer& layer) {
+    const size_t taps = (layer.kernel + layer.stride - 1) / layer.stride;
+    const auto runs_of = [&](size_t run_words) {
+      const size_t span = 2 * run_words * layer.stride;
+      const size_t rest = std::min<size_t>(layer.stride, layer.kernel % span);
+      return (layer.kernel / span * layer.stride + rest) * layer.in_channels;
+    };
+    // The last tile's sums lack the shares of the inputs after it.
+    const auto tiles_of = [&](size_t size, size_t lag) {
+      return (positions(layer) + std::min(taps - 1, lag) + size - 1) / size;
+    };
     constexpr std::array<size_t, 3> kRunCycles{8, 12, 18};
     size_t least = SIZE_MAX;
     for (size_t candidate = 1; candidate <= kRunCycles.size(); ++candidate) {
-      const size_t span = 2 * candidate * layer.stride;
-      const size_t count =
-          layer.kernel / span * layer.stride + std::min<size_t>(layer.stride, layer.kernel % span);
-      // The last tile's sums lack the shares of the inputs after it.
-      const size_t taps = (layer.kernel + layer.stride - 1) / layer.stride;
-      const size_t lag = std::min<size_t>(taps - 1, candidate == 2 ? 3 : 1);
-      const size_t needed = (positions(layer) + lag + kTile - 1) / kTile;
+      const size_t count = runs_of(candidate);
+      const size_t needed = tiles_of(kTile, candidate == 2 ? 3 : 1);
       if (needed * count * kRunCycles[candidate - 1] > least) continue;
       least = needed * count * kRunCycles[candidate - 1];
-      words = candidate;
-      runs = count * layer.in_channels;
-      tiles = needed;
+      words = candidate, runs = count, tiles = needed;
     }
+    const size_t passes = (runs * words + kWeightRegisters - 1) / kWeightRegisters;
+    const size_t alone = layer.out_channels * (least + passes * (15 * tiles + 45) - 6 * tiles) +
+                         runs * (16 * tiles + 25);
+    const size_t pair_runs = runs_of(1);
+    const size_t pair_tiles = tiles_of(kPairTile, 1);
+    const size_t pair_rows = pair_tiles + (taps - 1) / 2;
+    const size_t in_pairs =
+        (layer.out_channels + 1) / 2 * (pair_tiles * (pair_runs * 147 / 16 + 25) + 30) +
+        pair_rows * (10 * step(layer) + 20);
+    if (in_pairs < alone) words = 1, runs = pair_runs, tiles = pair_tiles, rows = pair_rows;
     input_words = words == 3 ? 5 : 3;
     segment_runs = kWeightRegisters / words;
     segments = (runs + segment_runs - 1) / segment_runs;
   }
 
+  bool paired() const { return rows > 0; }
+  size_t channels_at_once() const { return paired() ? 2 : 1; }
   size_t first_tap(const Layer& layer, size_t run) const {
     const size_t index = run / layer.in_channels;
     return index / layer.stride * 2 * words * layer.stride + index % layer.stride;
@@ -69,15 +88,21 @@ struct Plan {
   size_t stream_words(size_t count) const {
     return tiles * (count * input_words + 1) + input_words + 1;
   }
-  size_t all_stream_words() const {
+  size_t laid_out_words(const Layer& layer) const {
+    if (paired()) return 2 * rows * step(layer);
     return tiles * runs * input_words + segments * stream_words(0);
   }
   // Of the input and its padding, as far as the tiles read it.
   size_t padded_bytes(const Layer& layer) const {
+    if (paired()) return 2 * (tiles + rows) * step(layer);
     return ((tiles * kTile + 4) * layer.stride + layer.kernel) * layer.in_channels;
   }
-  size_t line_words() const { return tiles * kTile + 2; }
+  // Of one line or two, as far as they are read.
+  size_t line_words() const { return paired() ? 2 * tiles * kPairTile + kTile : tiles * kTile + 2; }
 };
+
+// On the board, whose size_t is one word.
+constexpr size_t kPlanBytes = sizeof(Plan) / sizeof(size_t) * 4;
 
 // Whether kernels_m4_unpooled.cpp does the backward pass.
 inline bool is_unpooled(const Layer& layer) {
@@ -85,8 +110,8 @@ inline bool is_unpooled(const Layer& layer) {
          layer.in_channels % 2 == 0 && layer.out_channels % 2 == 0;
 }
 
-// The channels come first, then an unpooled layer's backward weights, then the number of segments
-// that a line can add up, then the runs' weights, [out channel][run][word]. Dense layers use their
+// The channels come first, then an unpooled layer's backward weights, then the Plan, then the runs'
+// weights, [out channel][run][word], or in pairs [pair][run][channel]. Dense layers use their
 // weights where they lie.
 inline size_t runs_offset(const Layer& layer) {
   return layer.out_channels * sizeof(Channel) + (is_unpooled(layer) ? 2 * layer.weight_count() : 0);
@@ -95,17 +120,22 @@ inline size_t runs_offset(const Layer& layer) {
 inline size_t packed_bytes(const Layer& layer) {
   if (is_dense(layer)) return runs_offset(layer);
   const Plan plan(layer);
+  if (plan.paired()) {
+    return runs_offset(layer) + kPlanBytes + 4 * round_up(layer.out_channels, 2) * plan.runs;
+  }
   // The last segment, too, is read as if it filled the registers.
   const size_t last_segment =
       (layer.out_channels - 1) * plan.runs + (plan.segments - 1) * plan.segment_runs;
-  return runs_offset(layer) + 4 * (1 + last_segment * plan.words + kWeightRegisters);
+  return runs_offset(layer) + kPlanBytes + 4 * (last_segment * plan.words + kWeightRegisters);
 }
 
 inline size_t forward_scratch_bytes(const Layer& layer) {
   if (is_dense(layer)) return 3 * round_up(layer.fan_in(), 8);  // the input, widened and as it is
   const Plan plan(layer);
-  // The padded input is dead once it is in the streams; two lines then take its place.
-  return 4 * plan.all_stream_words() + std::max(8 * plan.line_words(), plan.padded_bytes(layer));
+  // The padded input is dead once it is laid out; the lines and their sums then take its place.
+  const size_t sums = plan.channels_at_once() * round_up(positions(layer), kTile);
+  return 4 * plan.laid_out_words(layer) +
+         std::max(4 * (plan.line_words() + sums), plan.padded_bytes(layer));
 }
 
 inline size_t backward_scratch_bytes(const Layer& layer) {

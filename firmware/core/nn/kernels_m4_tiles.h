@@ -128,6 +128,9 @@ asm(R"(
   .macro tile_routine words, inputs:vararg
     .type tile_start\words, %function
   tile_start\words:
+    .if \words == 2
+      subs r1, 8  @ its sums start a pair early
+    .endif
     push {r1, r2, lr}
     tile_segment \words, 0, \inputs
   .Ltile_next\words:
