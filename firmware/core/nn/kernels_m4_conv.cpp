@@ -151,10 +151,11 @@ void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed) {
       const int32_t late_factor = next < fan_in ? 2 : 0;
       int32_t* to = words + slot * plan.words + word;
       const int8_t* row = weights.values;
-      const size_t two_channels = 2 * channel_words;
-      for (size_t left = layer.out_channels, on = first_word(plan, 1); left > 0;
-           --left, row += fan_in, to += on, on = two_channels - on) {
+      size_t to_next = first_word(plan, 1);  // in pairs, near and far by turns
+      for (size_t left = layer.out_channels; left > 0; --left, row += fan_in) {
         *to = row[early] * early_factor + row[late] * late_factor;
+        to += to_next;
+        to_next = 2 * channel_words - to_next;
       }
     }
   }
@@ -176,8 +177,12 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
   const size_t line_segments = plan.line_segments;
   auto* stream = reinterpret_cast<int32_t*>(scratch);
   int32_t* written = stream + plan.laid_out_words(layer);
-  auto* padded = reinterpret_cast<int8_t*>(written);
-  pad_input(layer, input, padded, plan.padded_bytes(layer));
+  const int8_t* padded = input;
+  if (const size_t bytes = plan.padded_bytes(layer);
+      layer.pad_before > 0 || bytes > layer.in_size()) {
+    pad_input(layer, input, reinterpret_cast<int8_t*>(written), bytes);
+    padded = reinterpret_cast<const int8_t*>(written);
+  }
   const int32_t* line = written + (plan.words == 2 ? 2 : 0);  // those sums start a pair early
   const size_t to_second_line = plan.paired() ? plan.tiles * kPairTile : 0;
   uintptr_t tiles = hfedsl_tile_routines[plan.words - 1].start;
@@ -230,9 +235,8 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
     for (size_t segment = 0; segment < plan.segments; segment += line_segments) {
       call<true>(tiles, input_from(segment), line, weights + segment * segment_words);
       for (size_t i = 0; i < count; ++i) {
-        (segment == 0 ? add_line<true> : add_line<false>)(line + i * to_second_line, sum_words,
-                                                          channels[c + i].bias,
-                                                          sums + i * sum_words);
+        const auto add = segment == 0 ? add_line<true> : add_line<false>;
+        add(line + i * to_second_line, sum_words, channels[c + i].bias, sums + i * sum_words);
       }
     }
     for (size_t i = 0; i < count; ++i) {

@@ -198,8 +198,8 @@ hfedsl_finish_routines:
   finish_routine 1, 0, 16
   .irp routes, 0, 1
     finish_routine 2, \routes, 16
-    finish_routine 3, \routes, 12
-    finish_routine 4, \routes, 8
+    finish_routine 3, \routes, 24
+    finish_routine 4, \routes, 16
     finish_routine 8, \routes, 8
   .endr
   .popsection

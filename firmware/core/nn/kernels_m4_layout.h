@@ -42,9 +42,9 @@ struct Plan {
   size_t rows = 0;           // of input, if kernels_m4_pairs.h takes two channels at once
   size_t line_segments = 0;  // that a line can add up; packing finds it from the weights
 
-  // Takes the way that costs the fewest cycles, roughly, for laying out and summing.
+  // Takes the way that costs the fewest cycles.
   explicit Plan(const Layer& layer) {
-    const size_t taps = (layer.kernel + layer.stride - 1) / layer.stride;
+    const size_t taps = (layer.kernel + layer.stride - 1) / layer.stride;  // a stride apart
     const auto runs_of = [&](size_t run_words) {
       const size_t span = 2 * run_words * layer.stride;
       const size_t rest = std::min<size_t>(layer.stride, layer.kernel % span);
@@ -63,16 +63,19 @@ struct Plan {
       least = needed * count * kRunCycles[candidate - 1];
       words = candidate, runs = count, tiles = needed;
     }
+    // Pairs have cheaper runs and dearer tiles. Each total is summing, then laying out, as counted
+    // from the routines' instructions.
     const size_t passes = (runs * words + kWeightRegisters - 1) / kWeightRegisters;
-    const size_t alone = layer.out_channels * (least + passes * (15 * tiles + 45) - 6 * tiles) +
-                         runs * (16 * tiles + 25);
+    const size_t one_by_one =
+        layer.out_channels * (least + passes * (15 * tiles + 45) - 6 * tiles) +
+        runs * (16 * tiles + 25);
     const size_t pair_runs = runs_of(1);
     const size_t pair_tiles = tiles_of(kPairTile, 1);
     const size_t pair_rows = pair_tiles + (taps - 1) / 2;
     const size_t in_pairs =
-        (layer.out_channels + 1) / 2 * (pair_tiles * (pair_runs * 147 / 16 + 25) + 30) +
+        (layer.out_channels + 1) / 2 * (pair_tiles * (9 * pair_runs + pair_runs / 5 + 25) + 30) +
         pair_rows * (10 * step(layer) + 20);
-    if (in_pairs < alone) words = 1, runs = pair_runs, tiles = pair_tiles, rows = pair_rows;
+    if (in_pairs < one_by_one) words = 1, runs = pair_runs, tiles = pair_tiles, rows = pair_rows;
     input_words = words == 3 ? 5 : 3;
     segment_runs = kWeightRegisters / words;
     segments = (runs + segment_runs - 1) / segment_runs;
