@@ -62,9 +62,11 @@ def _forward(row: Row) -> float:
     if row.kind is not Kind.CONV:
         return 1000 + 5.1 * row.input.size
     if row.input.length == 1:
-        return 1000 + 2 * row.multiply_accumulates
-    # The kernels take taps in pairs. More than about 192, or an uncommon pool, cost further passes.
-    taps = 2 * row.stride * math.ceil(row.kernel / (2 * row.stride)) * row.input.channels
+        return 1000 + 1.85 * row.multiply_accumulates
+    # The kernels take taps in pairs, a stride apart. More than about 192, or an uncommon pool, cost
+    # further passes.
+    spans, rest = divmod(row.kernel, 2 * row.stride)
+    taps = 2 * (spans * row.stride + min(row.stride, rest)) * row.input.channels
     passes = math.ceil(taps / 192) if taps > 192 else int(row.pool not in (1, 2, 3, 4, 8))
     per_sum = 0.5 * taps + 12.2 + 15.8 * passes
     return 1000 + per_sum * row.output.size * row.pool + 4.4 * taps * row.output.channels
