@@ -44,7 +44,7 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "small": Size(1, "synthetic:8x1"),
+    "small": Size(1, "synthetic:12x1"),
     "usual": Size(144, "synthetic:24x10"),
     "large": Size(1440, "synthetic:240x10"),
 }
