@@ -141,7 +141,7 @@ void pad_input(const Layer& layer, const int8_t* input, int8_t* padded, size_t s
 // The same for reach(layer) values, as int16 and less the zero point.
 void center_input(const Layer& layer, const int8_t* input, int16_t* centered);
 
-void conv_pack(const Layer& layer, const Weights& weights, int32_t* words);
+void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed);
 void conv_forward(const Layer& layer, const Channel* channels, const int8_t* input, int8_t* output,
                   uint8_t* route, uint8_t* scratch);
 
