@@ -1,15 +1,20 @@
 """A round and the classifier share their memory, and neither changes the other's results."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from heartbeats import RECIPE, constant_model, listen, listen_as_installed, rhythm
+from lines import Line
 from support import Rig, random_layers
 from worn import Worn, pretrained_image
 
 from hfedsl.errors import HfedslError
 from hfedsl.gateway.installing import image_of
 from hfedsl.link.lockstep import run
+from hfedsl.link.provisioning import provisioning_record
 from hfedsl.link.requests import REFUSALS, Request
+from hfedsl.model.layer_table import Kind, Row, Tensor
 from hfedsl.native import core
 from hfedsl.study.wearables.bench import samples_of
 
@@ -80,6 +85,21 @@ def test_a_model_that_is_damaged_during_a_round_gives_no_class_and_is_dropped():
     assert set(listen(RECORDING, rig.wearable)[0].predicted) == {0}
 
 
+def test_a_plan_that_would_take_part_of_a_gradient_from_stale_memory_is_refused():
+    rig = Rig("ecg", UNMASKED)
+    window = Tensor(0, 1, rig.table.input_bytes, 0, -4)
+    hidden = Tensor(window.size, 1, 16, 0, -2)
+    cut = replace(hidden, offset=window.size + hidden.size)
+
+    def adopt(read):
+        layers = Row(Kind.CONV, window, hidden).encode() + Row(Kind.CONV, read, cut).encode()
+        run(rig.wearable.adopt(rig.plan._replace(layers=layers, noise=0.0)))
+
+    adopt(hidden)
+    with pytest.raises(HfedslError, match="cannot run this model"):
+        adopt(replace(hidden, channels=8))
+
+
 def test_an_update_is_delivered_once_and_the_weights_stay_for_the_next_round():
     rig = Rig("ecg", UNMASKED)
     rig.begin()
@@ -91,6 +111,28 @@ def test_an_update_is_delivered_once_and_the_weights_stay_for_the_next_round():
     run(rig.wearable.amend(rig.weights, rig.weights))
     run(rig.wearable.begin(2))
     step(rig)
+
+
+def test_a_round_whose_every_reply_is_lost_once_gives_the_same_update():
+    record = provisioning_record(bench=True)
+
+    def update_and_frames(is_lost):
+        line = Line(record, bytes(128))
+        rig = Rig("ecg", UNMASKED, transport=line)
+        run(rig.wearable.install(pretrained_image()))
+
+        def receive(data):
+            line.board.work()  # after the last part, the classifier moves in over the update
+            return b"" if is_lost(line.sent) else data
+
+        line.before_read = receive
+        line.sent.clear()
+        rig.begin()
+        step(rig)
+        return finish(rig), len(line.sent)
+
+    update, frames = update_and_frames(lambda sent: False)
+    assert update_and_frames(lambda sent: sent.count(sent[-1]) == 1) == (update, 2 * frames)
 
 
 def test_a_worn_wearable_waits_a_day_for_its_group_and_then_ends_the_round():

@@ -33,12 +33,15 @@ Refusal Classifier::install(size_t image_bytes, size_t offset, Bytes part, size_
   if (models_.size(Owner::kDraft) == 0) return Refusal::kNone;
 
   // The board's kernels decide what fits, in a dry run too.
-  needed_bytes = examine(Owner::kDraft, nn::board_sizes()).resident_bytes;
-  const bool fits = needed_bytes > 0 && needed_bytes <= kClassifierBytes;
+  const Model draft = examine(Owner::kDraft, nn::board_sizes());
+  const bool runs = draft.resident_bytes > 0;
+  // Windows are sealed in the scratch, also while a private copy fills the workspace.
+  needed_bytes = draft.resident_bytes + round_up(draft.interface.window_bytes + kTagBytes, 8);
+  const bool fits = runs && needed_bytes <= kClassifierBytes;
   if (fits) models_.commit();
   choose();
   if (fits) return Refusal::kNone;
-  return needed_bytes == 0 ? Refusal::kBadModel : Refusal::kTooBigToRun;
+  return runs ? Refusal::kTooBigToRun : Refusal::kBadModel;
 }
 
 // Moves the model in use out, to make room for a layer of this one.

@@ -39,6 +39,14 @@ bool consistent(const Layer& layer) {
 
 bool has_route(const Layer& layer) { return layer.kind == Kind::kConv && layer.pool > 1; }
 
+// The unread rest of an output would take whatever the scratch last held for its gradient.
+bool ends_with_an_output(const Layer& layer, Span<const Layer> layers, size_t window_bytes) {
+  const size_t input_end = layer.source + layer.in_size();
+  size_t output_end = window_bytes;
+  for (size_t i = 0; output_end < input_end; ++i) output_end += layers[i].out_size();
+  return input_end <= window_bytes || input_end == output_end;
+}
+
 }  // namespace
 
 bool Network::configure(Span<const Layer> layers, size_t window_bytes) {
@@ -49,7 +57,8 @@ bool Network::configure(Span<const Layer> layers, size_t window_bytes) {
   for (const Layer& layer : layers) {
     // An input lies wholly in the window or wholly among earlier outputs.
     const size_t end = layer.source < window_bytes ? window_bytes : activation_bytes_;
-    if (!consistent(layer) || layer.source > end || layer.in_size() > end - layer.source) {
+    if (!consistent(layer) || layer.source > end || layer.in_size() > end - layer.source ||
+        !ends_with_an_output(layer, layers, window_bytes)) {
       return false;
     }
     activation_bytes_ += layer.out_size();

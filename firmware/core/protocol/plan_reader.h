@@ -5,10 +5,6 @@
 
 namespace hfedsl::protocol {
 
-constexpr size_t kLayerRowBytes = sizeof(nn::Layer);
-
-inline nn::Layer read_layer(Bytes row) { return element<nn::Layer>(row, 0); }
-
 // A plan, with the arrays that it borrows.
 struct PlanReader {
   // False if an array has the wrong size or a number is out of its range.

@@ -4,7 +4,7 @@
 
 #include "core/nn/network.h"
 #include "core/nn/quantize.h"
-#include "core/protocol/plan_reader.h"
+#include "core/training/augment.h"
 #include "ports/native/bindings.h"
 #include "ports/native/host_crypto.h"
 
@@ -13,25 +13,15 @@ namespace {
 
 using Floats = nb::ndarray<const float, nb::ndim<1>, nb::c_contig>;
 
-std::vector<nn::Layer> layers_of(const nb::bytes& table) {
-  std::vector<nn::Layer> layers;
-  for (size_t at = 0; at + protocol::kLayerRowBytes <= table.size();
-       at += protocol::kLayerRowBytes) {
-    layers.push_back(protocol::read_layer(view(table).sub(at, protocol::kLayerRowBytes)));
-  }
-  return layers;
-}
-
-// The layers must outlive the network.
-nn::Network network_from(const std::vector<nn::Layer>& layers, size_t window_bytes) {
+// The table must outlive the network. Python keeps a byte string word-aligned.
+nn::Network network_from(const nb::bytes& table, size_t window_bytes) {
   nn::Network network;
-  require(network.configure({layers.data(), layers.size()}, window_bytes), "bad layer table");
+  require(network.configure(nn::layers_in(view(table)), window_bytes), "bad layer table");
   return network;
 }
 
 nb::bytes quantize(const nb::bytes& table, size_t window_bytes, const Floats& parameters) {
-  const std::vector<nn::Layer> layers = layers_of(table);
-  const nn::Network network = network_from(layers, window_bytes);
+  const nn::Network network = network_from(table, window_bytes);
   require(parameters.size() == network.parameter_count(), "wrong number of parameters");
   std::vector<uint8_t> weights(network.weight_bytes());
   const float* from = parameters.data();
@@ -46,8 +36,7 @@ nb::bytes quantize(const nb::bytes& table, size_t window_bytes, const Floats& pa
 
 nb::bytes run_network(const nb::bytes& table, const nb::bytes& weights,
                       const nb::ndarray<const int8_t, nb::ndim<2>, nb::c_contig>& windows) {
-  const std::vector<nn::Layer> layers = layers_of(table);
-  nn::Network network = network_from(layers, windows.shape(1));
+  nn::Network network = network_from(table, windows.shape(1));
   Arena sizing;
   network.place(sizing, 0);
   std::vector<uint8_t> workspace(sizing.used() + 1);
