@@ -3,35 +3,6 @@
 #include <algorithm>
 
 namespace hfedsl::privacy {
-namespace {
-
-// Bytes are added as words, with no carry across the top bit of each value.
-template <bool kSubtract>
-void add_words(MutableBytes bytes, uint32_t top_bits, Stream& stream) {
-  for (size_t done = 0; done < bytes.size;) {
-    const Span<const uint32_t> masks = stream.words((bytes.size - done) / 4);
-    uint8_t* __restrict at = bytes.data + done;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < masks.size; ++i) {
-      const auto value = element<uint32_t>({at, 0}, i);
-      const uint32_t low = masks[i] & ~top_bits;
-      const uint32_t sum = kSubtract
-                               ? ((value | top_bits) - low) ^ (~(value ^ masks[i]) & top_bits)
-                               : ((value & ~top_bits) + low) ^ ((value ^ masks[i]) & top_bits);
-      std::memcpy(at + 4 * i, &sum, 4);
-    }
-    done += 4 * masks.size;
-  }
-}
-
-}  // namespace
-
-void apply_mask(const Crypto& crypto, const Key& seed, bool subtract, Update& update) {
-  Stream stream(crypto, seed);
-  const auto add = subtract ? add_words<true> : add_words<false>;
-  add(mutable_bytes_of(update.tally), 0x80000000U, stream);
-  add(update.values, update.bits == 16 ? 0x80008000U : 0x80000000U, stream);
-}
 
 void Masker::start(const Identity& identity) {
   identity_ = identity;

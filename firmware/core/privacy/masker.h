@@ -16,9 +16,6 @@ struct Identity {
   bool bench;
 };
 
-// Adds the mask that a seed stands for to an update, or takes it away.
-void apply_mask(const Crypto& crypto, const Key& seed, bool subtract, Update& update);
-
 class Masker {
  public:
   // Two seeds for each neighbor, in the order of their slots: its share of our own mask; then our

@@ -57,6 +57,25 @@ void add_noise(MutableBytes values, float deviation, Stream& stream) {
   }
 }
 
+// Bytes are added as words, with no carry across the top bit of each value.
+template <bool kSubtract>
+void add_words(MutableBytes bytes, uint32_t top_bits, Stream& stream) {
+  for (size_t done = 0; done < bytes.size;) {
+    const Span<const uint32_t> masks = stream.words((bytes.size - done) / 4);
+    uint8_t* __restrict at = bytes.data + done;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < masks.size; ++i) {
+      const auto value = element<uint32_t>({at, 0}, i);
+      const uint32_t low = masks[i] & ~top_bits;
+      const uint32_t sum = kSubtract
+                               ? ((value | top_bits) - low) ^ (~(value ^ masks[i]) & top_bits)
+                               : ((value & ~top_bits) + low) ^ ((value ^ masks[i]) & top_bits);
+      std::memcpy(at + 4 * i, &sum, 4);
+    }
+    done += 4 * masks.size;
+  }
+}
+
 }  // namespace
 
 bool UpdateFormat::valid() const {
@@ -99,6 +118,13 @@ Update encode_update(Span<float> change, const UpdateFormat& format,
     add_noise<int32_t>(mutable_bytes_of(update.tally), deviation, stream);
   }
   return update;
+}
+
+void apply_mask(const Crypto& crypto, const Key& seed, bool subtract, Update& update) {
+  Stream stream(crypto, seed);
+  const auto add = subtract ? add_words<true> : add_words<false>;
+  add(mutable_bytes_of(update.tally), 0x80000000U, stream);
+  add(update.values, update.bits == 16 ? 0x80008000U : 0x80000000U, stream);
 }
 
 }  // namespace hfedsl::privacy

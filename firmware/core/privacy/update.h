@@ -54,4 +54,7 @@ struct Update {
 Update encode_update(Span<float> change, const UpdateFormat& format,
                      const Contribution& contribution, Stream& stream);
 
+// Adds the mask that a seed stands for to an update, or takes it away.
+void apply_mask(const Crypto& crypto, const Key& seed, bool subtract, Update& update);
+
 }  // namespace hfedsl::privacy
