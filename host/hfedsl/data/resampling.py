@@ -18,6 +18,7 @@ _BRIDGED_PERIODS = 3.5
 _SPLIT_S = 2.0
 _SPLIT_PERIODS = 500
 _ROUNDING_PERIODS = 0.4  # stamps that stay within so wide a band are the grid's, rounded
+_BLOCK_SAMPLES = 1_000_000  # interpolating takes some 80 bytes for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +99,8 @@ class Stretch:
 
     def samples(self, tracks: Sequence[Track], signal: Signal) -> NDArray[np.float32]:
         """The first track's channels, and those of each further one that covers most of them."""
-        grid_s = self.grid_s
-        lead, *others = (track.at(grid_s, signal) for track in tracks)
+        blocks = np.array_split(self.grid_s, 1 + self.length // _BLOCK_SAMPLES)
+        lead, *others = (np.vstack([track.at(own, signal) for own in blocks]) for track in tracks)
         enough = 0.5 * np.isfinite(lead[:, 0]).sum()
         samples = np.hstack([lead, *(x for x in others if np.isfinite(x[:, 0]).sum() > enough)])
         samples[np.isnan(samples).any(axis=1)] = np.nan

@@ -19,8 +19,6 @@ FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 2.0
 FIRST_ANSWER_S = 5.0
 LATER_ANSWER_S = 60.0  # erasing the whole store takes a board 13 s
-# replay and deposit. Any other request is harmless twice, or is refused after a restart.
-_ADDS_WINDOWS = (3, 4)
 
 Message = tuple[object, ...]
 
@@ -48,12 +46,14 @@ class Channel(Traffic):
         (reply,) = yield from self.ask_each([message])
         return reply
 
-    def ask_each(self, messages: Sequence[Message]) -> Procedure[list[list[Any]]]:
+    def ask_each(
+        self, messages: Sequence[Message], *, repeatable: bool = True
+    ) -> Procedure[list[list[Any]]]:
         """Requests of one kind, in order. All are sent, whatever the replies to the first ones."""
         requests = list(map(self._encode, messages))
         if (longest := max(map(len, requests))) > core.MAX_MESSAGE_BYTES:
             raise HfedslError(f"a request of {longest} bytes is too long for a wearable")
-        answers = yield self._worker, (self, requests, messages[0][0] not in _ADDS_WINDOWS)
+        answers = yield self._worker, (self, requests, repeatable)
         return list(map(self._decode, answers))
 
     def exchange(self, request: bytes, *, repeatable: bool = False) -> bytes:

@@ -23,6 +23,8 @@ class Request(IntEnum):
     AMEND = 34
 
 
+# Any other request is harmless twice, or is refused after a restart.
+ADDS_WINDOWS = (Request.REPLAY, Request.DEPOSIT)
 # Each reply's number and the types of its fields. Every other request is answered with DONE.
 DONE, REFUSED, _CHUNK = (0,), (1, int, int), (5, bytes)
 REPLIES = {
@@ -66,14 +68,16 @@ class Requester:
         self.channel = Channel(transport)
 
     def _ask(self, request: Request, *fields: object) -> Procedure[list[Any]]:
-        (answer,) = yield from self.channel.ask_each([(int(request), *fields)])
+        message, repeatable = (int(request), *fields), request not in ADDS_WINDOWS
+        (answer,) = yield from self.channel.ask_each([message], repeatable=repeatable)
         return self._checked(request, answer)
 
     def _ask_each(self, request: Request, rows: Iterable[Message]) -> Procedure[list[Any]]:
         """A request for each row of fields. Gives the fields of all replies, one after another."""
         number, waiting, fields = int(request), iter(rows), []
+        repeatable = request not in ADDS_WINDOWS
         while messages := [(number, *row) for row in islice(waiting, REQUESTS_AT_ONCE)]:
-            for answer in (yield from self.channel.ask_each(messages)):
+            for answer in (yield from self.channel.ask_each(messages, repeatable=repeatable)):
                 fields += self._checked(request, answer)
         return fields
 
