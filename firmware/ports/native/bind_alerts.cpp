@@ -46,7 +46,6 @@ void bind_sensors(nb::module_& module) {
           [](VirtualSensors& sensors, const nb::bytes& id) { sensors.set_build_id(view(id)); })
       .def_prop_rw("battery_millivolts", &VirtualSensors::battery_millivolts,
                    &VirtualSensors::set_battery_millivolts);
-  module.attr("RING_SECONDS") = live::kRingSeconds;
 }
 
 }  // namespace

@@ -113,12 +113,13 @@ void VirtualBoard::entropy(MutableBytes out) {
   }
 }
 
-// Each region is an allocation of just its size, so that a sanitizer sees where it ends.
+// Each region is an allocation of just its size, so that a sanitizer sees where it ends. It
+// starts with junk, as on a board, so that tests see a result that depends on what it held.
 uint8_t* VirtualBoard::memory(Region region, size_t bytes) {
   if (region == Region::kWork) memory(Region::kScratch, 0);
   std::vector<uint64_t>& block = regions_[static_cast<size_t>(region)];
   const size_t words = bytes / sizeof(uint64_t) + 1;
-  if (block.size() != words) block = std::vector<uint64_t>(words);
+  if (block.size() != words) block = std::vector<uint64_t>(words, 0xA5A5A5A5A5A5A5A5);
   return reinterpret_cast<uint8_t*>(block.data());
 }
 
