@@ -21,7 +21,7 @@ from hfedsl.link.serial_port import SerialTransport
 from hfedsl.link.wearable import Wearable
 from hfedsl.native import core
 
-RECORD_AT, STORE_AT = 0x49000, 0x80000  # the latter lies within every image's store
+RECORD_AT, STORE_AT = 0x4C000, 0x80000  # the latter lies within every image's store
 STORE_MARK = b"the store is whole"
 UF2_MAGIC = (0x0A324655, 0x9E5D5157, 0x0AB16F30)
 ENVIRONMENTS = {

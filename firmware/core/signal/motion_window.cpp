@@ -20,8 +20,6 @@ constexpr std::array<float, 2> kNoiseFloor{0.003F, 0.005F};
 // The last bin of each band. Bin k has k cycles in a window.
 constexpr std::array<size_t, 7> kBandEnds{3, 7, 11, 17, 27, 41, 63};
 
-int8_t quantized(float value) { return round_to_int8(value * power_of_two(-kWindowExponent)); }
-
 // Appends features, each scaled by its caller to a spread of about 1.
 struct Writer {
   int8_t* next;

@@ -13,8 +13,6 @@ constexpr size_t kPulsesOfDelay = 2;
 constexpr int32_t kTicksPerPoint = kRateHz / kPulseRateHz;
 constexpr float kTrustedLikeness = 0.9F;  // band-passed noise reaches about 0.7
 
-int8_t quantized(float value) { return round_to_int8(value * power_of_two(-kWindowExponent)); }
-
 }  // namespace
 
 bool PulseWindower::start(uint32_t rate_millihz, Bytes biquads, size_t channels) {

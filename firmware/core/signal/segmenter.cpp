@@ -15,8 +15,6 @@ static_assert(Detector::kDelay + 5 + FrontEnd::kMaxFilterDelay +
                   std::max(kPlainLookBack, ShapeAnalyzer::kLookBack) <=
               FrontEnd::kHistory);
 
-int8_t quantized(float feature) { return round_to_int8(feature * power_of_two(-kWindowExponent)); }
-
 int32_t look_ahead(WindowKind kind) {
   return kind == WindowKind::kPlain ? kPlainLookAhead : ShapeAnalyzer::kLookAhead;
 }

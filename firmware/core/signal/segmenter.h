@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/arithmetic.h"
 #include "core/signal/detector.h"
 #include "core/signal/labeller.h"
 #include "core/signal/rhythm.h"
@@ -16,6 +17,10 @@ constexpr size_t kPlainSamples = 187;
 constexpr size_t kNeighborFeatures = 3;
 constexpr size_t kFeatures = kShapeFeatures + kNeighborFeatures + kRhythmFeatures;
 constexpr int32_t kWindowExponent = -5;
+
+inline int8_t quantized(float value) {
+  return round_to_int8(value * power_of_two(-kWindowExponent));
+}
 
 struct Peak {
   int32_t time = 0;

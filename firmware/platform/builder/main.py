@@ -8,11 +8,8 @@ from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
 # Where `./run bench wearable` finds the cycles, cortex_m4.flags stand. The rest is built for size.
 BUILT_FOR_SPEED = (
-    "core/nn/fixed_layers.cpp",
-    "core/nn/kernels_m4*",
-    "core/nn/quantize.cpp",
-    "core/privacy/random.cpp",
-    "core/privacy/update.cpp",
+    "core/nn/*",
+    "core/privacy/*",
     "core/protocol/framing.cpp",
     "core/signal/candidates.cpp",
     "core/signal/detector.cpp",
