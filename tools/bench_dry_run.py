@@ -31,12 +31,15 @@ from pfl_peer import Peer, PeerError, open_peer
 
 BATCH = 32
 WARM_UP_ROUNDS = 2
-TIMED_ROUNDS = {48: 31, 1000: 5}  # by the number of clients
+TURNS = 11
+# By the number of clients. A real run plays round after round, with its caches warm.
+ROUNDS_A_TURN = {48: 8, 1000: 1}
 SETTINGS = {
     "training.batch": BATCH,
     "training.local_steps": 1,
     "training.local_epochs": 0,
     "training.strategy": "adamw",
+    "training.rate": 0.01,  # the recipe's own is for its own strategy
     # A store holds one batch, so that both sides draw the same one. The usual limit shrinks it.
     "privacy.max_releases": 1_000_000,
 }
@@ -109,11 +112,13 @@ def measure(peer: Peer, recipe: Recipe, architecture: Architecture, clients: int
     if (count := peer.parameter_count()) != whole.parameter_count:
         raise UnfairError(f"pfl's model has {count} parameters, and ours {whole.parameter_count}")
 
-    first_peer_loss, turns = peer.loss(), []
-    for _ in range(WARM_UP_ROUNDS + TIMED_ROUNDS[clients]):
-        turns.append((seconds_of(ours.play_round), seconds_of(peer.play_round)))
+    first_peer_loss = peer.loss()
+    times_s: tuple[list[float], list[float]] = [], []
+    for rounds in (WARM_UP_ROUNDS, *[ROUNDS_A_TURN[clients]] * TURNS):
+        for side, own_s in zip((ours.play_round, peer.play_round), times_s, strict=True):
+            own_s.extend(seconds_of(side) for _ in range(rounds))
         ours.require_full_batches()
-    our_s, peer_s = map(median, zip(*turns[WARM_UP_ROUNDS:], strict=True))
+    our_s, peer_s = (median(own_s[WARM_UP_ROUNDS:]) for own_s in times_s)
 
     losses = {"loss": (ours.losses[0], ours.losses[-1]), "pfl_loss": (first_peer_loss, peer.loss())}
     for name, (first, last) in losses.items():
@@ -140,7 +145,7 @@ def main() -> None:
     print_row("model", "clients", "parameters", "hfedsl", "pfl", "speedup", "loss", "pfl's loss")
     with open_peer(cores) as peer:
         for name, (recipe, architecture) in models().items():
-            for clients in TIMED_ROUNDS:
+            for clients in ROUNDS_A_TURN:
                 cases[f"{name}-{clients}"] = case = measure(peer, recipe, architecture, clients)
                 *figures, loss, peer_loss = case.values()
                 falls = (f"{first:.2f} > {last:.2f}" for first, last in (loss, peer_loss))

@@ -133,6 +133,16 @@ def test_the_seed_decides_the_model_and_the_thread_count_does_not(finished, tmp_
     assert other["model_sha256"] != finished[1]["model_sha256"]
 
 
+def test_cohorts_that_train_side_by_side_give_the_model_of_one_thread(tmp_path, monkeypatch):
+    def trained_on(threads):
+        monkeypatch.setenv("HFEDSL_THREADS", threads)
+        settings = {"training.rounds": 5, "data.clients": "iid", "data.silos": 130}
+        metrics = hfedsl.train("ecg", SMALL_COHORT, tmp_path / threads, settings=settings)
+        return metrics["model_sha256"], metrics["energy_joules"]
+
+    assert trained_on("1") == trained_on("4")
+
+
 @pytest.mark.parametrize("method", list(training.METHODS))
 def test_a_run_resumes_after_ctrl_c_to_the_same_model(tmp_path, monkeypatch, method):
     monkeypatch.setattr(round_loop, "CHECKPOINT_EVERY_S", 0)

@@ -19,6 +19,8 @@ def sessions(times: Times) -> list[Rows]:
     """
     rows = np.arange(times.size)
     steps = np.diff(times)
+    if not (steps < 0).any():
+        return [rows]
     if np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0):  # newest first
         rows, times, steps = rows[::-1], times[::-1], -steps[::-1]
     order = np.argsort(times, kind="stable")

@@ -6,6 +6,7 @@ a worker and a job, and is resumed with the result. Each worker takes a list of 
 
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -30,6 +31,14 @@ def run_together(procedures: Iterable[Procedure[T]]) -> list[T]:
         for worker, jobs in waiting.items():
             resumed.extend(zip(jobs, worker(list(jobs.values())), strict=True))
     return results
+
+
+def run_overlapping(batches: Iterable[Iterable[Procedure[T]]], threads: int) -> list[list[T]]:
+    """Each batch together. While one waits for its workers, the Python of another goes on."""
+    if threads == 1:
+        return list(map(run_together, batches))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(run_together, batches))
 
 
 def run(procedure: Procedure[T]) -> T:

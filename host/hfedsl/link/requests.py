@@ -25,6 +25,7 @@ class Request(IntEnum):
 
 # Any other request is harmless twice, or is refused after a restart.
 ADDS_WINDOWS = (Request.REPLAY, Request.DEPOSIT)
+COMMON = (Request.WEIGHTS, Request.AMEND, Request.FETCH)  # the same for all of a round's wearables
 # Each reply's number and the types of its fields. Every other request is answered with DONE.
 DONE, REFUSED, _CHUNK = (0,), (1, int, int), (5, bytes)
 REPLIES = {
@@ -69,15 +70,16 @@ class Requester:
 
     def _ask(self, request: Request, *fields: object) -> Procedure[list[Any]]:
         message, repeatable = (int(request), *fields), request not in ADDS_WINDOWS
-        (answer,) = yield from self.channel.ask_each([message], repeatable=repeatable)
+        (answer,) = yield from self.channel.ask_each((message,), repeatable=repeatable)
         return self._checked(request, answer)
 
     def _ask_each(self, request: Request, rows: Iterable[Message]) -> Procedure[list[Any]]:
         """A request for each row of fields. Gives the fields of all replies, one after another."""
         number, waiting, fields = int(request), iter(rows), []
-        repeatable = request not in ADDS_WINDOWS
-        while messages := [(number, *row) for row in islice(waiting, REQUESTS_AT_ONCE)]:
-            for answer in (yield from self.channel.ask_each(messages, repeatable=repeatable)):
+        repeatable, common = request not in ADDS_WINDOWS, request in COMMON
+        while messages := tuple([(number, *row) for row in islice(waiting, REQUESTS_AT_ONCE)]):
+            asking = self.channel.ask_each(messages, repeatable=repeatable, common=common)
+            for answer in (yield from asking):
                 fields += self._checked(request, answer)
         return fields
 

@@ -15,10 +15,11 @@ from hfedsl.coordinator.group_sum import GroupSum
 from hfedsl.coordinator.lobby import Lobby
 from hfedsl.gateway.gateway import Gateway
 from hfedsl.link.hardware import millivolts_at
-from hfedsl.link.lockstep import run_together
+from hfedsl.link.lockstep import run_overlapping
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.messages import Member, PublishedModel
 from hfedsl.model.recipe import Recipe
+from hfedsl.native import thread_count
 from hfedsl.study.energy.meter import Meter
 from hfedsl.study.methods.fleet import DAY_S, FleetModel, Numbers
 from hfedsl.study.methods.method import State
@@ -58,6 +59,9 @@ class TimedRounds:
         self._arrivals: list[tuple[float, int]] = []
         self._sums: list[tuple[float, GroupSum]] = []  # with when each opens
         self._busy_until_s = np.zeros(len(gateways))
+        # Emulated wearables share one emulator, which takes a command at a time.
+        virtual = all(isinstance(g.wearable.channel.transport, VirtualTransport) for g in gateways)
+        self._threads = min(2, len(cohorts), thread_count()) if virtual else 1
 
     def play(self) -> RoundSummary | None:
         """Plays rounds until one changes the model. None if none ever will."""
@@ -105,9 +109,12 @@ class TimedRounds:
         free = (self._fleet.reachable(self.now_s) & (self._busy_until_s <= self.now_s)).tolist()
         for place in np.flatnonzero(self._busy_until_s > self.now_s).tolist():
             self._lobby.excuse(self._members[place])
-        for cohort in self._cohorts:
-            idle = [p for p in cohort if free[p] and not self._gateways[p].has_update]
-            trained = run_together(self._gateways[p].offer(model, self.now_s) for p in idle)
+        asked = [
+            [place for place in cohort if free[place] and not self._gateways[place].has_update]
+            for cohort in self._cohorts
+        ]
+        offers = ([self._gateways[p].offer(model, self.now_s) for p in idle] for idle in asked)
+        for idle, trained in zip(asked, run_overlapping(offers, self._threads), strict=True):
             ready_s = self.now_s + self._network_s + self._seconds(idle)
             silent = self._fleet.drop_out(len(idle), TRAINING).tolist()
             for place, ready, at_s, lost in zip(
