@@ -37,7 +37,7 @@ def board_flags() -> list[str]:
 
 
 def targets(source: Path) -> list[str]:
-    if "nrf52840" in source.parts:
+    if "nrf52840" in source.parts or source.name.startswith("kernels_m4"):
         return ["board"]
     return ["host", "board"] if "__ARM_FEATURE_DSP" in source.read_text() else ["host"]
 
