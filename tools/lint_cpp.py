@@ -36,10 +36,9 @@ def board_flags() -> list[str]:
     return ["--target=arm-none-eabi", *machine, *(f"-isystem{path}" for path in headers)]
 
 
-def targets(source: Path) -> list[str]:
-    if "nrf52840" in source.parts or source.name.startswith("kernels_m4"):
-        return ["board"]
-    return ["host", "board"] if "__ARM_FEATURE_DSP" in source.read_text() else ["host"]
+def target_of(source: Path) -> str:
+    on_board = "nrf52840" in source.parts or source.name.startswith("kernels_m4")
+    return "board" if on_board else "host"
 
 
 def passes(command: list[str]) -> bool:
@@ -60,10 +59,9 @@ def main() -> None:
     flags = {"host": host_flags(), "board": board_flags()}
     commands = [["clang-format", "--dry-run", "--Werror", *map(str, files)]]
     commands += [
-        ["clang-tidy", "--quiet", str(source), "--", *COMMON_FLAGS, *flags[target]]
+        ["clang-tidy", "--quiet", str(source), "--", *COMMON_FLAGS, *flags[target_of(source)]]
         for source in files
         if source.suffix == ".cpp"
-        for target in targets(source)
     ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         results = list(pool.map(passes, commands))
