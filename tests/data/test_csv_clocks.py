@@ -1,9 +1,13 @@
 """Samples end up at their own time, whatever the logger's clock did."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
-from data.csv_samples import CHANNELS, error_g, loaded, motion, noted, ranges
+from data.csv_samples import CHANNELS, error_g, loaded, motion, noted, ranges, written
+
+from hfedsl.data import load
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -36,6 +40,26 @@ def test_rows_that_share_a_stamp_are_spaced_evenly(tmp_path, tick_s, creep_s):
     assert (recording.rate_hz, len(recording.samples)) == (50, len(table))
     assert error_g(recording) < 1e-3
     assert noted(dataset, "spaced evenly")
+
+
+def test_a_long_file_is_read_in_parts_and_takes_little_more_memory_than_its_numbers(
+    tmp_path, monkeypatch
+):
+    rows = 200_000
+    for size in ("timeline._BLOCK_ROWS", "timeline._MOST_JUDGED_ROWS", "resampling._BLOCK_SAMPLES"):
+        monkeypatch.setattr(f"hfedsl.data.{size}", 5000)
+    monkeypatch.setattr("hfedsl.data.csv_table._BLOCK_CHARACTERS", 100_000)
+    loaded(tmp_path, motion())  # for its imports
+    path = written(tmp_path, "time,ecg\n" + "".join(f"{n / 360:.3f},{n}\n" for n in range(rows)))
+    tracemalloc.start()
+    try:
+        (recording,) = load(path).recordings
+        peak_bytes = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert recording.rate_hz == 360
+    np.testing.assert_array_equal(recording.signal_mv, np.arange(rows))
+    assert peak_bytes < 24 * rows  # a time, a value and a sample are 16
 
 
 def test_a_short_gap_is_missing_and_a_long_one_splits_the_recording(tmp_path):

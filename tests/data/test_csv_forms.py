@@ -172,6 +172,13 @@ def test_the_size_of_blocks_changes_nothing(tmp_path, monkeypatch, table):
     assert_clean(loaded(tmp_path, table))
 
 
+@pytest.mark.parametrize("form", ["clean", "ISO"])
+def test_blocks_of_blank_or_cut_off_lines_change_nothing(tmp_path, monkeypatch, form):
+    monkeypatch.setattr("hfedsl.data.csv_table._BLOCK_CHARACTERS", 3001)
+    text = written(tmp_path, SAME[form]).read_text()
+    assert_clean(loaded(tmp_path, text + "\n" * 7000 + "2024-03"))
+
+
 def test_broken_rows_are_counted_and_bridged(tmp_path):
     lines = motion().to_csv(index=False).splitlines()
     lines[20] = re.sub(",.*?,", ",,", lines[20], count=1)

@@ -46,11 +46,11 @@ def beats(
     ranges: LabelRanges,
     notes: list[str],
 ) -> tuple[NDArray[np.int64], NDArray[np.str_]]:
-    """`ranges` count the rows that `times_s` belong to.
+    """`ranges` count the rows that `times_s` belong to. The signal starts at the first.
 
     Short ranges are beats. Where they run on, beats are detected and take their range's label.
     """
-    firsts_s, lasts_s = times_s[ranges.starts], times_s[ranges.stops - 1]
+    firsts_s, lasts_s = times_s[[ranges.starts, ranges.stops - 1]] - times_s[0]
     if (lasts_s - firsts_s < _ONE_BEAT_S).all():
         samples = np.rint((firsts_s + lasts_s) / 2 * rate_hz).astype(np.int64)
         names = ranges.names

@@ -3,6 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -52,6 +53,14 @@ class Header:
     sensors: tuple[dict[str, Column], ...]  # by channel; the first sensor sets the rate
     tasks: dict[str, Column]
     unused: tuple[str, ...]
+
+    def first_cells(self, *columns: Column) -> list[str]:
+        return [row[x.index] for row in self.first_rows for x in columns if x.index < len(row)]
+
+    @cached_property
+    def has_timestamps(self) -> bool:
+        cells = [cell for cell in self.first_cells(self.time) if cell]
+        return 2 * sum(bool(re.search(r"\d[:T]\d", cell)) for cell in cells) > len(cells)
 
 
 class NotARecording(HfedslError):

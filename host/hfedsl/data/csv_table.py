@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -13,11 +13,12 @@ from pandas.api.types import is_any_real_numeric_dtype, union_categoricals
 
 from hfedsl.data import csv_timestamps
 from hfedsl.data.csv_header import ENCODING, Column, Header, not_text
+from hfedsl.data.csv_texts import Coded
 from hfedsl.data.files import printable
 from hfedsl.data.limits import MAX_LINE_CHARACTERS
 from hfedsl.errors import HfedslError
 
-_BLOCK_CHARACTERS = 8_000_000
+_BLOCK_CHARACTERS = 2_000_000
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-", "?")
 _MOST_BROKEN = 0.05  # of the rows; more than that is a misread format, and no accident
 
@@ -26,65 +27,65 @@ _MOST_BROKEN = 0.05  # of the rows; more than that is a misread format, and no a
 class Table:
     """The rows that have a time. A number that is absent or unreadable is NaN."""
 
-    times: NDArray[np.float64]
-    has_timestamps: bool  # then `times` are seconds from the earliest
+    times: NDArray[np.float64]  # timestamps become seconds from the earliest minute
     sensors: tuple[NDArray[np.float32], ...]
-    texts: dict[Column, pd.Categorical]
+    tasks: dict[str, Coded] = field(default_factory=dict)
+
+    def __getitem__(self, rows: NDArray[np.intp] | NDArray[np.bool_]) -> "Table":
+        tasks = {task: Coded(x.names, x.codes[rows]) for task, x in self.tasks.items()}
+        return Table(self.times[rows], tuple(values[rows] for values in self.sensors), tasks)
+
+    def only(self, kept: NDArray[np.bool_]) -> "Table":
+        return self if kept.all() else self[kept]
 
 
-def read(header: Header, notes: list[str]) -> Table:
+def read(header: Header, notes: list[str]) -> tuple[Table, dict[Column, pd.Categorical]]:
+    """The numbers, and for the same rows the cells of the wearer and the labels."""
     numeric = [column for sensor in header.sensors for column in sensor.values()]
-    textual = [*header.tasks.values(), *filter(None, [header.wearer])]
-    has_timestamps = _has_timestamps(header)
+    texts: dict[Column, list[pd.Categorical]] = {
+        column: [] for column in (*header.tasks.values(), header.wearer) if column
+    }
     decimal = _decimal_mark(header, [*numeric, header.time])
     clock = csv_timestamps.Clock()
     faults = _Faults(header)
-    values, times, texts = [], [], []
-    for block in _blocks(header, numeric, textual, decimal, has_timestamps=has_timestamps):
-        own = np.column_stack([faults.numbers(block, column, decimal) for column in numeric])
-        values.append(np.where(np.abs(own) < 1e30, own, np.nan).astype(np.float32))
-        texts.append([pd.Categorical(block[column.index].fillna("")) for column in textual])
-        if has_timestamps:
+    # These grow in place, where joining blocks would hold everything twice.
+    all_times, all_values = bytearray(), bytearray()
+    for block in _blocks(header, numeric, list(texts), decimal):
+        numbers = np.array([faults.numbers(block, column, decimal) for column in numeric]).T
+        values = np.where(np.abs(numbers) < 1e30, numbers, np.nan).astype(np.float32)
+        if header.has_timestamps:
             cells = block[header.time.index]
             if header.date and not re.search(r"\d{4}", cells.iloc[-1].split(":")[0]):
                 cells = block[header.date.index] + " " + cells
-            times.append(clock.add(cells))
+            times = clock.add(cells)
         else:
-            times.append(faults.numbers(block, header.time, decimal))
-        faults.check_row_ends(block, values[-1])
-        faults.add(~np.isfinite(times[-1]) & np.isfinite(own).any(axis=1), block, header.time)
-        faults.next_block(own)
+            times = faults.numbers(block, header.time, decimal)
+        timed, known = np.isfinite(times), np.isfinite(numbers)
+        faults.check_row_ends(block, values)
+        faults.add(~timed & known.any(axis=1), block, header.time)
+        faults.next_block(known)
+        kept = slice(None) if timed.all() else timed
+        all_times += times[kept].tobytes()
+        all_values += values[kept].tobytes()
+        for column, parts in texts.items():
+            parts.append(pd.Categorical(block[column.index])[kept])
     if not faults.rows:
         raise HfedslError(f"{header.path}: no rows of numbers below the header{faults.example}")
     faults.report(notes)
-    all_times = clock.seconds(times, notes) if has_timestamps else np.concatenate(times)
-    kept = np.isfinite(all_times)
+    times = np.frombuffer(all_times)
+    if header.has_timestamps:
+        times += clock.minutes_s(notes)
+    values = np.frombuffer(all_values, np.float32).reshape(-1, len(numeric))
     edges = np.cumsum([len(sensor) for sensor in header.sensors])[:-1]
-    return Table(
-        all_times[kept],
-        has_timestamps,
-        tuple(np.split(np.concatenate(values)[kept], edges, axis=1)),
-        {
-            column: union_categoricals(parts)[kept]
-            for column, parts in zip(textual, zip(*texts, strict=True), strict=True)
-        },
-    )
-
-
-def _first_cells(header: Header, columns: list[Column]) -> list[str]:
-    return [row[x.index] for row in header.first_rows for x in columns if x.index < len(row)]
-
-
-def _has_timestamps(header: Header) -> bool:
-    cells = [cell for cell in _first_cells(header, [header.time]) if cell]
-    return 2 * sum(bool(re.search(r"\d[:T]\d", cell)) for cell in cells) > len(cells)
+    table = Table(times, tuple(np.split(values, edges, axis=1)))
+    return table, {column: union_categoricals(parts) for column, parts in texts.items()}
 
 
 def _decimal_mark(header: Header, columns: list[Column]) -> str:
     """Decided by the numbers in which the mark cannot be one that groups thousands."""
     votes = [
         match[1]
-        for cell in _first_cells(header, columns)
+        for cell in header.first_cells(*columns)
         if (match := re.fullmatch(r"\D?[\d., ]*([.,])\d+(e.\d+)?", cell[:50], re.IGNORECASE))
         and not re.fullmatch(rf"\D?[1-9]\d?\d?(\{match[1]}\d\d\d)+", cell)
     ]
@@ -92,15 +93,10 @@ def _decimal_mark(header: Header, columns: list[Column]) -> str:
 
 
 def _blocks(
-    header: Header,
-    numeric: list[Column],
-    textual: list[Column],
-    decimal: str,
-    *,
-    has_timestamps: bool,
+    header: Header, numeric: list[Column], textual: list[Column], decimal: str
 ) -> Iterator[pd.DataFrame]:
     """Frames indexed by line, with one more column for what a row holds past its end."""
-    stamps = [header.time, *filter(None, [header.date])] if has_timestamps else []
+    stamps = [header.time, *filter(None, [header.date])] if header.has_timestamps else []
     kinds = {column.index: "str" for column in textual + stamps}
     used = {header.time.index, header.width, *kinds, *(column.index for column in numeric)}
     names = header.separator.join(map(str, range(header.width + 1)))
@@ -108,16 +104,16 @@ def _blocks(
     for text in _texts(header):
         try:
             block = pd.read_csv(
-                io.StringIO(f"{names}\n{text}"),
+                io.BytesIO(f"{names}\n{text}".encode()),
                 sep=header.separator,
                 header=0,
                 names=range(header.width + 1),
                 usecols=sorted(used),
                 index_col=False,
-                dtype=kinds | {header.width: "str"},
+                dtype=kinds,
                 decimal=decimal if decimal != header.separator else ".",
                 keep_default_na=False,
-                na_values=dict.fromkeys(used - {*kinds, header.width}, _MISSING),
+                na_values=dict.fromkeys(used - {*kinds}, _MISSING) | {header.width: ("",)},
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
@@ -140,9 +136,9 @@ def _texts(header: Header) -> Iterator[str]:
                 text += (rest := file.readline(MAX_LINE_CHARACTERS))
                 if len(rest) == MAX_LINE_CHARACTERS:
                     raise HfedslError(f"{header.path}: a line is over {len(rest):,} characters")
-                if text.count('"') % 2:
+                if '"' in text and text.count('"') % 2:  # finding is ten times quicker
                     text += file.readline(MAX_LINE_CHARACTERS)
-                yield text.replace(";\n", "\n").removesuffix(";")
+                yield text.replace(";\n", "\n").removesuffix(";") if ";" in text else text
     except UnicodeDecodeError as error:
         raise not_text(header.path) from error
 
@@ -173,8 +169,7 @@ class _Faults:
 
     def check_row_ends(self, block: pd.DataFrame, values: NDArray[np.float32]) -> None:
         """With a field too many, no value of the row can be trusted to be in its column."""
-        overflow = block[self.header.width]
-        too_long = np.asarray(overflow.notna() & (overflow != ""))
+        too_long = np.asarray(block[self.header.width].notna())
         values[too_long] = np.nan
         self.add(too_long, block, None)
 
@@ -189,8 +184,7 @@ class _Faults:
                 fault += f" under {printable(column.title)}"
             self.example = f" (line {line:,} has {fault})"
 
-    def next_block(self, values: NDArray[np.float64]) -> None:
-        known = np.isfinite(values)
+    def next_block(self, known: NDArray[np.bool_]) -> None:
         self.rows += int(known.any(axis=1).sum())
         lead = known[:, : len(self.header.sensors[0])]
         self.incomplete += int((lead.any(axis=1) & ~lead.all(axis=1) & ~self._in_block).sum())

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,9 +43,9 @@ class Spellings:
 def wearers(cells: pd.Categorical, spellings: Spellings, notes: list[str]) -> Coded:
     """Ids stay text, so 007 and 7 are two. An id written once holds until the next."""
     coded = _coded(cells, [_tidy(text) for text in cells.categories], spellings)
-    named = np.flatnonzero(coded.codes >= 0)
-    if named.size in (0, coded.codes.size):
+    if np.count_nonzero(coded.codes >= 0) in (0, coded.codes.size):
         return coded
+    named = np.flatnonzero(coded.codes >= 0)
     places = np.searchsorted(named, np.arange(coded.codes.size), "right")
     above = coded.codes[named[np.maximum(places - 1, 0)]]
     below = coded.codes[named[np.minimum(places, named.size - 1)]]
@@ -84,8 +83,7 @@ def _tidy(text: str) -> str:
 
 def _coded(cells: pd.Categorical, texts: list[str], spellings: Spellings | None) -> Coded:
     if spellings:
-        uses = Counter(dict(enumerate(np.bincount(cells.codes + 1, minlength=len(texts) + 1)[1:])))
-        for index, _ in uses.most_common():
+        for index in np.argsort(-cells.value_counts().to_numpy(), kind="stable"):
             texts[index] = spellings.of(texts[index])
     names = sorted(set(texts) - {""})
     index_of = {name: index for index, name in enumerate(names)}

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ _MINUTE_S = 60
 # Whatever stands before and after the seconds, which may have a comma or a colon as their mark.
 _SECONDS = re.compile(r"(.*?\d:\d\d?):(\d\d?)(?:[.,:](\d+))?(.*)")
 _MINUTES_SECONDS = re.compile(r"(\d+):(\d\d)[.,](\d+)")
+_ISO_LENGTH = len("2024-03-04 23:59:58")
 _ELAPSED = re.compile(r"(?:(\d+) days?,? )?(\d+):(\d\d?)")
 
 
@@ -24,22 +26,23 @@ class Clock:
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
-        self._minutes: list[NDArray[np.intp]] = []
+        self._runs: list[NDArray[np.intp]] = []  # a minute's number, and its count of rows
 
     def add(self, cells: "pd.Series[str]") -> NDArray[np.float64]:
         """The seconds within each minute, or NaN where the cell is no time."""
-        texts, seconds = zip(*map(_split, cells.fillna("").tolist()), strict=True)
-        codes, distinct = pd.factorize(np.array(texts, object))
-        numbers = np.array([self._numbers.setdefault(x, len(self._numbers)) for x in distinct])
-        self._minutes.append(numbers[codes])
+        codes, distinct, seconds = _split_iso(cells) or _split_any(cells)
         timed = [text if ":" in text else "" for text in distinct]
-        return np.where(np.isnan(_minutes_s(timed, day_first=False))[codes], np.nan, seconds)
+        is_time = np.isfinite(_minutes_s(timed, day_first=False))[codes]
+        numbers = np.array([self._numbers.setdefault(x, len(self._numbers)) for x in distinct])
+        numbers = numbers[codes[is_time]]
+        starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+        self._runs.append(np.array([numbers[starts], np.diff(starts, append=numbers.size)]))
+        return np.where(is_time, seconds, np.nan)
 
-    def seconds(self, within: list[NDArray[np.float64]], notes: list[str]) -> NDArray[np.float64]:
-        """Seconds from the earliest minute, for all that was added."""
-        within_s = np.concatenate(within)
-        timed = np.isfinite(within_s)
-        codes, numbers = pd.factorize(np.concatenate(self._minutes)[timed])
+    def minutes_s(self, notes: list[str]) -> NDArray[np.float64]:
+        """For each time that was added, the seconds from the earliest minute to its own."""
+        numbers, counts = np.hstack(self._runs)
+        codes, numbers = pd.factorize(numbers)
         texts = np.array(list(self._numbers), object)[numbers].tolist()
         month_first, day_first = (_minutes_s(texts, day_first=each) for each in (False, True))
         # The wrong order turns a step of a day into one of a month.
@@ -50,8 +53,32 @@ class Clock:
         minutes_s = (chosen - chosen.min())[codes]
         if not any(re.search(r"\d[-/. ]\w+[-/., ]+\d|day", text) for text in texts):
             minutes_s = np.unwrap(minutes_s, _DAY_S - 3600, period=_DAY_S)  # past midnight
-        within_s[timed] += minutes_s
-        return within_s
+        return np.repeat(minutes_s, counts)
+
+
+class _Stamps(NamedTuple):
+    codes: NDArray[np.intp]  # into `minutes`
+    minutes: list[str]
+    seconds: NDArray[np.float64]
+
+
+def _split_iso(cells: "pd.Series[str]") -> _Stamps | None:
+    """None unless all are whole ISO 8601 stamps, which pandas reads several times faster."""
+    if not re.match(r"\d{4}-\d\d-\d\d[T ]", cells.iloc[0]):
+        return None
+    stamps = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce", cache=False)
+    if stamps.hasnans or min(map(len, np.asarray(cells))) < _ISO_LENGTH:
+        return None
+    floors = stamps.dt.floor("min")
+    codes, minutes = pd.factorize(floors)
+    seconds = np.asarray((stamps - floors) / pd.Timedelta(seconds=1))
+    return _Stamps(codes, minutes.strftime("%Y-%m-%d %H:%M").tolist(), seconds)
+
+
+def _split_any(cells: "pd.Series[str]") -> _Stamps:
+    texts, seconds = zip(*map(_split, cells.fillna("").tolist()), strict=True)
+    codes, minutes = pd.factorize(np.array(texts, object))
+    return _Stamps(codes, minutes.tolist(), np.array(seconds))
 
 
 def _split(cell: str) -> tuple[str, float]:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from hfedsl.data import leads, timeline, units
 from hfedsl.data.csv_header import Header
+from hfedsl.data.csv_table import Table
+from hfedsl.data.csv_texts import Coded
 from hfedsl.data.recording import ACC_CHANNELS
 from hfedsl.data.resampling import Track, nominal_rate_hz
 from hfedsl.data.timeline import Rows, Times
@@ -19,52 +21,47 @@ class Session:
     """From one start of the clock."""
 
     tracks: list[Track]
-    rows: Rows  # the table's row for each row of the first track
+    tasks: dict[str, Coded]  # for the rows of the first track
     rate_hz: float
 
 
-def sessions(
-    header: Header,
-    times: Times,
-    sensors: tuple[NDArray[np.float32], ...],
-    rows: Rows,
-    time_unit: str,
-    notes: list[str],
-) -> list[Session]:
+def sessions(header: Header, table: Table, notes: list[str]) -> list[Session]:
     """A session in which time does not advance is left out."""
-    parts = [rows[part] for part in timeline.sessions(times[rows])]
-    parts = _without_copies(parts, times, sensors[0], notes)
-    if len(parts) > 1:
-        notes.append("time starts again within a wearer's rows; each start is a new recording")
     found = []
-    for part in parts:
+    for part in _in_time_order(table, notes):
         # An ECG's beat may be marked on a row that has no sample.
         own = [
-            part if header.signal == "ecg" else part[np.isfinite(values[part]).all(axis=1)]
-            for values in sensors
+            part if header.signal == "ecg" else part.only(np.isfinite(values).all(axis=1))
+            for values in part.sensors
         ]
-        tracks = [
-            _track(times[x], values[x], notes) for x, values in zip(own, sensors, strict=True)
-        ]
+        tracks = [_track(x.times, x.sensors[index], notes) for index, x in enumerate(own)]
         if tracks[0].period_s:
-            found.append((tracks, own[0]))
+            found.append((tracks, own[0].tasks))
     if not found:
         return []
     longest = max((tracks[0] for tracks, _ in found), key=lambda track: track.times_s.size)
+    time_unit = "s" if header.has_timestamps else header.time.unit
     seconds = units.seconds_per(time_unit, longest.period_s, header.signal, notes)
     units.check_rate(1 / (longest.period_s * seconds), header.signal)
-    scales = [_scale(header, index, values[rows], notes) for index, values in enumerate(sensors)]
+    scales = [_scale(header, index, values, notes) for index, values in enumerate(table.sensors)]
     return [
         Session(
-            [
-                Track(track.times_s * seconds, track.values * np.float32(scale))
-                for track, scale in zip(tracks, scales, strict=True)
-            ],
-            lead_rows,
+            [track.scaled(seconds, scale) for track, scale in zip(tracks, scales, strict=True)],
+            tasks,
             nominal_rate_hz(tracks[0].period_s * seconds),
         )
-        for tracks, lead_rows in found
+        for tracks, tasks in found
     ]
+
+
+def _in_time_order(table: Table, notes: list[str]) -> list[Table]:
+    """One for each start of the clock."""
+    if (table.times[1:] >= table.times[:-1]).all():
+        return [table]
+    parts = _without_copies(timeline.sessions(table.times), table.times, table.sensors[0], notes)
+    if len(parts) > 1:
+        notes.append("time starts again within a wearer's rows; each start is a new recording")
+    return [table[rows] for rows in parts]
 
 
 def _without_copies(
@@ -101,9 +98,8 @@ def _track(times: Times, values: NDArray[np.float32], notes: list[str]) -> Track
 
 def _scale(header: Header, sensor: int, values: NDArray[np.float32], notes: list[str]) -> float:
     channel, column = next(iter(header.sensors[sensor].items()))
-    whole = values[np.isfinite(values).all(axis=1)]
     if header.signal == "ecg":
         return leads.millivolts_per(column.unit) or 1.0
-    if channel in ACC_CHANNELS and whole.size:
+    if channel in ACC_CHANNELS and (whole := values[np.isfinite(values).all(axis=1)]).size:
         return units.g_per(column.unit, whole, notes)
     return 1.0

@@ -36,7 +36,7 @@ class LabelRanges:
     @classmethod
     def from_codes(cls, codes: NDArray[np.integer], names: Sequence[str]) -> "LabelRanges":
         """From an index into `names` for each sample; -1 is unlabelled."""
-        starts = np.flatnonzero(np.diff(codes, prepend=-2))
+        starts = np.flatnonzero(np.append(codes.size > 0, codes[1:] != codes[:-1]))
         texts = [names[code] if code >= 0 else "" for code in codes[starts]]
         return cls.of(starts, np.append(starts, codes.size)[1:], texts)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,15 +31,20 @@ class Track:
 
     @cached_property
     def usable(self) -> "Track":
-        rows = np.flatnonzero(np.isfinite(self.values).all(axis=1))
-        rows = rows[np.diff(self.times_s[rows], prepend=-np.inf) > 0]
-        if rows.size == self.times_s.size:
-            return self
-        return Track(self.times_s[rows], self.values[rows])
+        whole = self._only(np.isfinite(self.values).all(axis=1))
+        return whole._only(np.append(True, whole.times_s[1:] > whole.times_s[:-1]))
+
+    def _only(self, kept: NDArray[np.bool_]) -> "Track":
+        return self if kept.all() else Track(self.times_s[kept], self.values[kept])
 
     @cached_property
     def period_s(self) -> float:
         return timeline.period(self.usable.times_s)
+
+    def scaled(self, time_factor: float, value_factor: float) -> "Track":
+        if time_factor == value_factor == 1:
+            return self
+        return Track(self.times_s * time_factor, self.values * np.float32(value_factor))
 
     def at(self, grid_s: Times, signal: Signal) -> NDArray[np.float32]:
         """Interpolates linearly, and gives NaN inside a gap and beyond the ends."""
@@ -48,23 +54,25 @@ class Track:
         samples = np.full((grid_s.size, values.shape[1]), np.nan, np.float32)
         if not times_s.size:
             return samples
+        places_s = _grid_places(times_s, grid_s)
+        own = np.searchsorted(places_s, grid_s[0])
+        if np.array_equal(places_s[own : own + grid_s.size], grid_s):
+            return values[own : own + grid_s.size]
         bridged_s = max(_BRIDGED_S[signal], _BRIDGED_PERIODS * min(self.period_s, _SPLIT_S))
         edges_s = np.concatenate([[-np.inf], times_s, [np.inf]])
         after = np.searchsorted(edges_s, grid_s)
         behind_s, ahead_s = grid_s - edges_s[after - 1], edges_s[after] - grid_s
         known = behind_s + ahead_s <= bridged_s
         known |= np.minimum(behind_s, ahead_s) <= 0.6 * self.period_s
-        if (places := _grid_places(times_s, grid_s)) is not None:
-            times_s = places
         for index, column in enumerate(values.T):
-            samples[known, index] = np.interp(grid_s[known], times_s, column)
+            samples[known, index] = np.interp(grid_s[known], places_s, column)
         return samples
 
 
-def _grid_places(times_s: Times, grid_s: Times) -> Times | None:
-    """The grid's own times, if the stamps are those but for rounding: no sample is then blurred."""
+def _grid_places(times_s: Times, grid_s: Times) -> Times:
+    """The stamps, or the grid's own times if they are those but for rounding: no sample blurs."""
     if grid_s.size < 2:
-        return None
+        return times_s
     step_s = (grid_s[-1] - grid_s[0]) / (grid_s.size - 1)
     places = (times_s - grid_s[0]) / step_s
     inside = (places > -0.5) & (places < grid_s.size - 0.5)
@@ -72,7 +80,7 @@ def _grid_places(times_s: Times, grid_s: Times) -> Times | None:
     offsets = places[inside] - nearest
     # A steady offset is no rounding, but another sensor's clock.
     if not offsets.size or not abs(offsets.mean()) <= np.ptp(offsets) <= _ROUNDING_PERIODS:
-        return None
+        return times_s
     snapped_s = times_s.copy()
     snapped_s[inside] = grid_s[nearest]
     return snapped_s
@@ -87,20 +95,28 @@ class Stretch:
     rate_hz: float
     length: int
 
-    @property
-    def grid_s(self) -> Times:
-        return self.start_s + np.arange(self.length) / self.rate_hz
+    def _grid_in_blocks(self) -> Iterator[tuple[slice, Times]]:
+        count = 1 + self.length // _BLOCK_SAMPLES
+        for start, stop in pairwise(self.length * block // count for block in range(count + 1)):
+            yield slice(start, stop), self.start_s + np.arange(start, stop) / self.rate_hz
 
     def nearest_rows(self, times_s: Times) -> Rows:
         own_s = times_s[self.rows]
-        return np.asarray(
-            self.rows.start + np.searchsorted((own_s[1:] + own_s[:-1]) / 2, self.grid_s)
-        )
+        edges_s = (own_s[1:] + own_s[:-1]) / 2
+        nearest = [np.searchsorted(edges_s, grid_s) for _, grid_s in self._grid_in_blocks()]
+        return np.asarray(self.rows.start + np.concatenate(nearest))
+
+    def _sampled(self, track: Track, signal: Signal) -> NDArray[np.float32]:
+        samples = np.empty((self.length, track.values.shape[1]), np.float32)
+        for block, grid_s in self._grid_in_blocks():
+            samples[block] = track.at(grid_s, signal)
+        return samples
 
     def samples(self, tracks: Sequence[Track], signal: Signal) -> NDArray[np.float32]:
         """The first track's channels, and those of each further one that covers most of them."""
-        blocks = np.array_split(self.grid_s, 1 + self.length // _BLOCK_SAMPLES)
-        lead, *others = (np.vstack([track.at(own, signal) for own in blocks]) for track in tracks)
+        lead, *others = (self._sampled(track, signal) for track in tracks)
+        if not others:
+            return lead
         enough = 0.5 * np.isfinite(lead[:, 0]).sum()
         samples = np.hstack([lead, *(x for x in others if np.isfinite(x[:, 0]).sum() > enough)])
         samples[np.isnan(samples).any(axis=1)] = np.nan
@@ -116,8 +132,9 @@ def nominal_rate_hz(period_s: float) -> float:
 
 def stretches(times_s: Times, rate_hz: float) -> Iterator[Stretch]:
     """A lone row between two gaps is no stretch."""
-    gaps = np.diff(times_s, prepend=-np.inf) > min(_SPLIT_S, _SPLIT_PERIODS / rate_hz)
-    starts = np.flatnonzero(gaps)
+    longest_s = min(_SPLIT_S, _SPLIT_PERIODS / rate_hz)
+    gaps = (steps_s > longest_s for steps_s in timeline.steps_in_blocks(times_s))
+    starts = np.flatnonzero(np.concatenate([[True], *gaps]))
     stops = np.append(starts, times_s.size)[1:]
     lengths = np.rint((times_s[stops - 1] - times_s[starts]) * rate_hz).astype(np.int64) + 1
     for start, stop, length in np.column_stack([starts, stops, lengths])[lengths > 1].tolist():

@@ -1,5 +1,7 @@
 """Puts a logger's rows in time order and finds their period. Nothing here depends on the unit."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,6 +11,22 @@ Rows = NDArray[np.intp]
 _STREAK = 16  # rows; fewer than this say nothing about a clock
 _LAG = 64  # rows; spans a radio packet
 _LONGEST_MIXTURE = 8  # devices that may share each time stamp
+_BLOCK_ROWS = 100_000
+_MOST_JUDGED_ROWS = 1_000_000  # medians come from a sample of a longer recording
+
+
+def steps_in_blocks(times: Times) -> Iterator[Times]:
+    for start in range(0, times.size, _BLOCK_ROWS):
+        yield np.diff(times[start : start + _BLOCK_ROWS + 1])
+
+
+def _judged_steps(times: Times, lag: int) -> Times:
+    """A sample is drawn at random, since a stride could fall in step with the clock's pattern."""
+    earlier, later = times[:-lag], times[lag:]
+    if earlier.size <= _MOST_JUDGED_ROWS:
+        return later - earlier
+    rows = np.random.default_rng(0).integers(earlier.size, size=_MOST_JUDGED_ROWS)
+    return later[rows] - earlier[rows]
 
 
 def sessions(times: Times) -> list[Rows]:
@@ -19,8 +37,6 @@ def sessions(times: Times) -> list[Rows]:
     """
     rows = np.arange(times.size)
     steps = np.diff(times)
-    if not (steps < 0).any():
-        return [rows]
     if np.count_nonzero(steps < 0) > 4 * np.count_nonzero(steps > 0):  # newest first
         rows, times, steps = rows[::-1], times[::-1], -steps[::-1]
     order = np.argsort(times, kind="stable")
@@ -43,19 +59,19 @@ def _has_streak(flags: NDArray[np.bool_]) -> bool:
 def _typical_period(times: Times) -> float:
     """Over many rows, so that neither bursts nor gaps sway it."""
     lag = max(1, min(_LAG, times.size // 4))
-    return max(0.0, float(np.median(times[lag:] - times[:-lag]))) / lag
+    return max(0.0, float(np.median(_judged_steps(times, lag)))) / lag
 
 
 def period(times: Times) -> float:
-    """Of sorted times; 0 if they do not advance. Lost rows do not lengthen it."""
-    times = times[np.diff(times, prepend=-np.inf) > 0]
+    """Of rising times; 0 if there is only one. Lost rows do not lengthen it."""
     if times.size < 2:
         return 0.0
-    steps, typical = np.diff(times), _typical_period(times)
-    middle = np.quantile(steps, 0.5, method="lower")
-    usual = steps[np.abs(steps - middle) < 0.55 * middle]
-    is_steady = usual.size > 0.7 * steps.size and usual.mean() > 0.7 * typical
-    return float(usual.mean()) if is_steady else typical
+    typical = _typical_period(times)
+    middle = np.quantile(_judged_steps(times, 1), 0.5, method="lower")
+    usual = (steps[np.abs(steps - middle) < 0.55 * middle] for steps in steps_in_blocks(times))
+    count, total = np.sum([(steps.size, steps.sum()) for steps in usual], axis=0)
+    is_steady = count > 0.7 * (times.size - 1) and total / count > 0.7 * typical
+    return float(total / count) if is_steady else typical
 
 
 def packets(times: Times, values: NDArray[np.float32]) -> Rows | None:
@@ -65,10 +81,13 @@ def packets(times: Times, values: NDArray[np.float32]) -> Rows | None:
     """
     if times.size < _STREAK:
         return None
-    shared = np.diff(times) <= 0.15 * _typical_period(times)
+    closest = 0.15 * _typical_period(times)
+    shared = np.concatenate([steps <= closest for steps in steps_in_blocks(times)])
+    if shared.mean() < 0.4:
+        return None
     differs = (values[1:] != values[:-1]).any(axis=1)
     # Rows that were only written twice differ across stamps and not within them.
-    if shared.mean() < 0.4 or differs[shared].mean() <= 0.25 * np.mean(differs):
+    if differs[shared].mean() <= 0.25 * np.mean(differs):
         return None
     return np.flatnonzero(np.append(True, ~shared))
 
