@@ -38,6 +38,14 @@ def test_the_command_fits_only_the_models_that_are_named(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["rbf-svm"]
 
 
+def test_models_that_compare_pairs_learn_from_a_sample_and_say_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("hfedsl.study.baselines.MOST_PAIRWISE_WINDOWS", 8)
+    names = ["nearest-neighbors", "decision-tree"]
+    found = hfedsl.baselines("activity", COHORT, tmp_path, models=names)
+    assert found[names[0]]["accuracy"] < 0.6 < found[names[1]]["accuracy"]
+    assert found[names[0]]["notes"][-1].startswith("nearest-neighbors learned from a random 8 of")
+
+
 @pytest.mark.parametrize(
     ("recipe", "options", "fault"),
     [("ecg", {}, "for motion"), ("activity", {"models": ["boost"]}, "takes decision-tree")],

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -22,6 +23,7 @@ from hfedsl.link.beats import Beats
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe import Recipe
 from hfedsl.model.recipe_file import load_recipe
+from hfedsl.native import thread_count
 from hfedsl.study.methods.method import SHARED_MODEL
 from hfedsl.study.output.plots import plot_confusion
 from hfedsl.study.output.run_folder import Deployed
@@ -36,6 +38,8 @@ from hfedsl.study.wearables.bench import Bench
 
 NEIGHBORS = 5
 MAX_SEED = 2**32 - 1
+# These compare windows in pairs, so their time would grow with the square of the data.
+PAIRWISE, MOST_PAIRWISE_WINDOWS = ("rbf-svm", "nearest-neighbors"), 20_000
 MODELS: dict[str, Callable[[int], Any]] = {
     "decision-tree": lambda seed: DecisionTreeClassifier(random_state=seed),
     "random-forest": lambda seed: RandomForestClassifier(random_state=seed),
@@ -84,11 +88,20 @@ def baselines(
 
     classes, found = chosen.data.classes, {}
     notes = [*dataset.notes, *other_labels_note(dataset, chosen), *roles.notes]
+    if len(labels) > MOST_PAIRWISE_WINDOWS and (limited := [x for x in names if x in PAIRWISE]):
+        notes.append(
+            f"{' and '.join(limited)} learned from a random {MOST_PAIRWISE_WINDOWS:,} "
+            f"of the {len(labels):,} training windows"
+        )
+    sample = np.sort(np.random.default_rng(seed).permutation(len(labels))[:MOST_PAIRWISE_WINDOWS])
     # One thread, so that the result does not depend on how many there are.
     with new_folder(Path(out)) as staging, threadpool_limits(limits=1):
         for done, name in enumerate(names):
             progress("Fitting", done, len(names))
-            model = make_pipeline(StandardScaler(), MODELS[name](seed)).fit(known, labels)
+            rows = sample if name in PAIRWISE else slice(None)
+            model = make_pipeline(StandardScaler(), MODELS[name](seed))
+            with parallel_config(n_jobs=thread_count()):  # a forest's trees have their own seeds
+                model.fit(known[rows], labels[rows])
             results = _with_classes(test, model.predict(unknown))
             facts = {"signal": "motion", "synthetic": dataset.synthetic, "notes": notes}
             found[name] = metrics = score(results, classes) | facts

@@ -13,6 +13,7 @@ from hfedsl.study.audit.decoders import narrowed
 from hfedsl.study.audit.transcript import Transcript
 
 MOST_VALUES = 60_000_000
+MOST_WEARERS = 100  # the cost is windows times wearers; among fewer, naming is only easier
 
 
 def reidentify(transcript: Transcript, batch: int) -> dict[str, float]:
@@ -21,6 +22,8 @@ def reidentify(transcript: Transcript, batch: int) -> dict[str, float]:
     # A store keeps each label's windows in the order of time.
     ranks = pd.Series(np.arange(len(truth.labels))).groupby(truth.label_groups).rank(pct=True)
     released = random.permutation(np.flatnonzero(transcript.releases.any(axis=1)))
+    candidates = pd.unique(truth.wearers[released])[:MOST_WEARERS]
+    released = released[np.isin(truth.wearers[released], candidates)]
     released = released[: MOST_VALUES // transcript.latest.shape[1]]
     is_later = ranks.to_numpy()[released] > 0.5
     earlier, later = released[~is_later], released[is_later]

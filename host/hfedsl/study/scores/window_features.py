@@ -41,7 +41,8 @@ def _of(axes: Floats, rate_hz: float) -> Iterator[Floats]:
     scaled = (values - mean[:, None]) / (deviation[:, None] + TINY)
     yield from (mean, deviation, np.sqrt(np.square(values).mean(1)))
     yield from np.quantile(values, (0, 0.25, 0.5, 0.75, 1), axis=1)
-    yield from ((scaled**3).mean(1), (scaled**4).mean(1))
+    squared = np.square(scaled)  # a general power is far slower
+    yield from ((squared * scaled).mean(1), np.square(squared).mean(1))
     yield np.diff(values, axis=1).std(1) * rate_hz
     yield np.diff(scaled > 0, axis=1).mean(1) * rate_hz
     yield (scaled[..., :3] * scaled[..., [1, 2, 0]]).mean(1)
