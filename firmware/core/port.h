@@ -77,6 +77,9 @@ class Port {
   // 8-byte aligned, with any content, and valid until the next call for that region. A call for
   // kWork also ends kScratch.
   virtual uint8_t* memory(Region region, size_t bytes) = 0;
+  // Memory beyond a board's, if the machine has any, on the same terms. It saves the core from
+  // working something out twice, and no result depends on it.
+  virtual uint8_t* spare_memory(size_t /*bytes*/) { return nullptr; }
   // A frame that lies in RAM, for the peer whose packet came last.
   virtual void send(Bytes bytes) = 0;
 

@@ -17,8 +17,10 @@ SETTINGS = {
 }
 
 
-def update_and_memory(name, easy_below):
+def update_and_memory(name, easy_below, *, spare_memory=False):
     rig = Rig(name, SETTINGS | {"training.easy_below": easy_below}, count=40)
+    if spare_memory:
+        rig.transport.board.lend_spare_memory()
     rig.begin()
     labels, _ = run(rig.wearable.forward())
     random = np.random.default_rng(0)
@@ -36,3 +38,8 @@ def test_a_thinned_plan_gives_the_same_update_in_less_memory(name):
     assert np.count_nonzero(np.frombuffer(whole, np.int32)) > 500
     assert thinned == whole
     assert thinned_bytes < 0.6 * whole_bytes
+
+
+@pytest.mark.parametrize("name", ["ecg", "ecg-paper"])
+def test_a_dry_run_s_spare_memory_changes_neither_the_update_nor_the_memory_reported(name):
+    assert update_and_memory(name, 0.3, spare_memory=True) == update_and_memory(name, 0.3)

@@ -21,7 +21,7 @@ size_t Learner::lay_out_work(uint8_t* block) {
   network_.place_lasting(arena, plan_.batch);
   optimizer_.place(arena, network_, plan_.multi_step);
   vector_ = arena.take<int8_t>(width());
-  kept_ = arena.take<int8_t>(kept_count_ * kept_bytes());
+  room_to_keep_.data = arena.take<int8_t>(room_to_keep_.size);
   return arena.used();
 }
 
@@ -48,11 +48,12 @@ Refusal Learner::adopt(const Plan& plan, size_t& needed_bytes) {
                    : classes < 2 || width() != classes) {
     return Refusal::kBadModel;
   }
-  kept_count_ = 0;
+  room_to_keep_ = {};
   needed_bytes = count_bytes();
   if (needed_bytes > kWorkspaceBytes) return Refusal::kTooBig;
   if (classes == 0 && !plan.thinned) {
-    kept_count_ = std::min(plan.batch, (kWorkspaceBytes - needed_bytes) / kept_bytes());
+    const size_t count = std::min(plan.batch, (kWorkspaceBytes - needed_bytes) / kept_bytes());
+    room_to_keep_.size = count * kept_bytes();
   }
   board_bytes_ = count_bytes();
 
@@ -120,6 +121,7 @@ Refusal Learner::open_batch() {
   batch_size_ = sampler_.draw({batch_, plan_.batch});
   released_ = absorbed_ = augmented_ = vector_bytes_moved_ = 0;
   if (batch_size_ == 0) return Refusal::kNone;
+  choose_room();
   optimizer_.prepare_step(network_, weights_, plan_.local_rate);
   augmentation_.resume(port_.crypto(), {key_for(Purpose::kAugmentation)});
   noise_ = {key_for(Purpose::kCutNoise)};
@@ -127,7 +129,24 @@ Refusal Learner::open_batch() {
   return Refusal::kNone;
 }
 
+void Learner::choose_room() {
+  const bool awaits_gradients = plan_.class_weights.size == 0;
+  uint8_t* spare = awaits_gradients ? port_.spare_memory(batch_size_ * kept_bytes()) : nullptr;
+  kept_ = spare != nullptr ? reinterpret_cast<int8_t*>(spare) : room_to_keep_.data;
+  kept_count_ = spare != nullptr ? batch_size_ : room_to_keep_.size / kept_bytes();
+}
+
+// A host runs many wearables in turn, so their kept windows have left its caches.
+int8_t* Learner::kept(size_t index) const {
+  int8_t* slot = kept_ + index * kept_bytes();
+  if (index + 1 < kept_count_) {
+    for (size_t at = 0; at < kept_bytes(); at += 64) __builtin_prefetch(slot + kept_bytes() + at);
+  }
+  return slot;
+}
+
 void Learner::close_batch() {
+  port_.spare_memory(0);
   optimizer_.step(network_, batch_size_, plan_.proximal * plan_.local_rate);
   state_ = State::kBetweenSteps;
 }

@@ -77,10 +77,11 @@ class Learner {
   Key key_for(privacy::Purpose purpose) const;
   Refusal advance(size_t loaded_bytes);
   Refusal open_batch();
+  void choose_room();
   void close_batch();
   void prepare_pass();
   size_t kept_bytes() const { return round_up(network_.slot_bytes(), 8); }
-  int8_t* kept(size_t index) const { return kept_ + index * kept_bytes(); }
+  int8_t* kept(size_t index) const;
   size_t width() const { return network_.last_layer().out_size(); }
   int8_t* read_window(size_t index);
   void add_noise(Span<int8_t> vectors);
@@ -100,9 +101,10 @@ class Learner {
   size_t loaded_bytes_ = 0;
   size_t board_bytes_ = 0;
   size_t scratch_bytes_ = 0;
-  // Until its gradient comes, a window keeps its activations. Those for which there is no room, and
-  // all of a thinned plan, are read and run a second time if they get a gradient.
-  int8_t* kept_ = nullptr;
+  // Until its gradient comes, a window keeps its activations. Those for which there is no room are
+  // read and run a second time if they get a gradient. A thinned plan makes room for none.
+  Span<int8_t> room_to_keep_;
+  int8_t* kept_ = nullptr;  // that room, or the port's spare memory
   size_t kept_count_ = 0;
   int8_t* slot_ = nullptr;    // for activations that are not kept
   int8_t* vector_ = nullptr;  // the cut vector or the gradient that is on its way

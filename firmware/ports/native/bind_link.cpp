@@ -93,6 +93,7 @@ void bind_link(nb::module_& module) {
              return to_python(answer.data, answer.size);
            })
       .def("reset", &VirtualBoard::reset)
+      .def("lend_spare_memory", &VirtualBoard::lend_spare_memory)
       .def("work", &VirtualBoard::work)
       .def_prop_ro("sensors", &VirtualBoard::sensors)
       .def_prop_ro("powered", &VirtualBoard::powered)

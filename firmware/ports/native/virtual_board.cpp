@@ -5,6 +5,8 @@
 namespace hfedsl::native {
 namespace {
 
+constexpr size_t kMostSpareBytes = 1 << 20;  // two cohorts hold theirs at once
+
 void copy_windows(const store::WindowStore& from, store::WindowStore& to) {
   std::vector<int8_t> window(from.window_bytes());
   for (uint8_t index = 0; index < kStorePages; ++index) {
@@ -121,6 +123,12 @@ uint8_t* VirtualBoard::memory(Region region, size_t bytes) {
   const size_t words = bytes / sizeof(uint64_t) + 1;
   if (block.size() != words) block = std::vector<uint64_t>(words, 0xA5A5A5A5A5A5A5A5);
   return reinterpret_cast<uint8_t*>(block.data());
+}
+
+uint8_t* VirtualBoard::spare_memory(size_t bytes) {
+  const bool lends = lends_memory_ && bytes > 0 && bytes <= kMostSpareBytes;
+  spare_.reset(lends ? new uint64_t[bytes / sizeof(uint64_t) + 1] : nullptr);
+  return reinterpret_cast<uint8_t*>(spare_.get());
 }
 
 }  // namespace hfedsl::native

@@ -27,6 +27,8 @@ class VirtualBoard final : public Port {
   void provision(Bytes record) { provisioning_.assign(record.begin(), record.end()); }
   // Restarts with a bench wearable's windows and models, sealed under this board's key.
   void take_flash_of(const VirtualBoard& other);
+  // Makes training faster. Without it, the core takes a board's every step.
+  void lend_spare_memory() { lends_memory_ = true; }
   // From the first call on.
   const NonceWatch& watch_nonces();
 
@@ -42,6 +44,7 @@ class VirtualBoard final : public Port {
   void entropy(MutableBytes out) override;
   Bytes provisioning() const override { return {provisioning_.data(), provisioning_.size()}; }
   uint8_t* memory(Region region, size_t bytes) override;
+  uint8_t* spare_memory(size_t bytes) override;
   void send(Bytes bytes) override { sent_.insert(sent_.end(), bytes.begin(), bytes.end()); }
 
  private:
@@ -55,6 +58,8 @@ class VirtualBoard final : public Port {
   size_t entropy_used_ = 0;
   MemoryFlash flash_;
   std::array<std::vector<uint64_t>, 3> regions_;
+  std::unique_ptr<uint64_t[]> spare_;
+  bool lends_memory_ = false;
   std::unique_ptr<protocol::FrameReader> reader_;  // once it is fed
   std::vector<uint8_t> sent_;
   VirtualSensors sensors_;

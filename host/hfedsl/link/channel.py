@@ -1,8 +1,9 @@
 """Requests to one wearable, and their replies."""
 
 import io
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, cast
+from typing import Any
 
 import cbor2
 
@@ -18,7 +19,6 @@ FIRST_RETRY_S = 0.5
 LONGEST_RETRY_S = 2.0
 FIRST_ANSWER_S = 5.0
 LATER_ANSWER_S = 60.0  # erasing the whole store takes a board 13 s
-_ARRAY_START, _ARRAY_END = b"\x9f", b"\xff"  # CBOR's, for any length
 
 Message = tuple[object, ...]
 
@@ -31,11 +31,12 @@ class Channel(Traffic):
         self.transport = transport
         self._line: SecureLine | None = None
         self._board_starts = 0
-        self._direct = isinstance(transport, VirtualTransport) and transport.bench
-        self._worker = _exchange_in_process if self._direct else _exchange_over_lines
+        direct = isinstance(transport, VirtualTransport) and transport.bench
+        self._worker = _exchange_in_process if direct else _exchange_over_lines
         # A new codec costs more than a message, so only replies from outside get one each.
         self._encode = cbor2.CBOREncoder(io.BytesIO()).encode_to_bytes
-        self._decode_at_once = cbor2.CBORDecoder(io.BytesIO()).decode_from_bytes
+        trusting = cbor2.CBORDecoder(io.BytesIO()).decode_from_bytes
+        self._decode: Callable[[bytes], Any] = trusting if direct else self._decode_warily
 
     @property
     def key_name(self) -> str | None:
@@ -47,19 +48,13 @@ class Channel(Traffic):
         return reply
 
     def ask_each(
-        self, messages: tuple[Message, ...], *, repeatable: bool = True, common: bool = False
+        self, messages: Iterable[Message], *, repeatable: bool = True
     ) -> Procedure[list[list[Any]]]:
-        """Requests of one kind, in order. All are sent, whatever the replies to the first ones.
-
-        `common` says that other wearables get the very same, so they are encoded only once.
-        """
-        requests = _encoded(messages) if common else list(map(self._encode, messages))
+        """Requests of one kind, in order. All are sent, whatever the replies to the first ones."""
+        requests = list(map(self._encode, messages))
         if (longest := max(map(len, requests))) > core.MAX_MESSAGE_BYTES:
             raise HfedslError(f"a request of {longest} bytes is too long for a wearable")
         answers = yield self._worker, (self, requests, repeatable)
-        if self._direct:
-            array = b"".join([_ARRAY_START, *answers, _ARRAY_END])
-            return cast("list[list[Any]]", self._decode_at_once(array))
         return list(map(self._decode, answers))
 
     def exchange(self, request: bytes, *, repeatable: bool = False) -> bytes:
@@ -86,7 +81,7 @@ class Channel(Traffic):
         self.exchanges += more.exchanges
         self.packets += more.packets
 
-    def _decode(self, answer: bytes) -> list[Any]:
+    def _decode_warily(self, answer: bytes) -> list[Any]:
         try:
             reply = cbor2.loads(answer)
         except (cbor2.CBORError, TypeError, ValueError):  # the last two from its tags' decoders
@@ -94,11 +89,6 @@ class Channel(Traffic):
         if not (isinstance(reply, list) and reply and isinstance(reply[0], int)):
             raise HfedslError(f"{self.transport.name} sent a malformed reply")
         return reply
-
-
-@lru_cache(maxsize=16)
-def _encoded(messages: tuple[Message, ...]) -> list[bytes]:
-    return list(map(cbor2.dumps, messages))
 
 
 @lru_cache(maxsize=256)  # a round's messages have the same sizes for most wearables

@@ -25,7 +25,6 @@ class Request(IntEnum):
 
 # Any other request is harmless twice, or is refused after a restart.
 ADDS_WINDOWS = (Request.REPLAY, Request.DEPOSIT)
-COMMON = (Request.WEIGHTS, Request.AMEND, Request.FETCH)  # the same for all of a round's wearables
 # Each reply's number and the types of its fields. Every other request is answered with DONE.
 DONE, REFUSED, _CHUNK = (0,), (1, int, int), (5, bytes)
 REPLIES = {
@@ -69,35 +68,29 @@ class Requester:
         self.channel = Channel(transport)
 
     def _ask(self, request: Request, *fields: object) -> Procedure[list[Any]]:
-        message, repeatable = (int(request), *fields), request not in ADDS_WINDOWS
-        (answer,) = yield from self.channel.ask_each((message,), repeatable=repeatable)
-        return self._checked(request, answer)
+        return self._ask_each(request, [fields])
 
     def _ask_each(self, request: Request, rows: Iterable[Message]) -> Procedure[list[Any]]:
         """A request for each row of fields. Gives the fields of all replies, one after another."""
         number, waiting, fields = int(request), iter(rows), []
-        repeatable, common = request not in ADDS_WINDOWS, request in COMMON
-        while messages := tuple([(number, *row) for row in islice(waiting, REQUESTS_AT_ONCE)]):
-            asking = self.channel.ask_each(messages, repeatable=repeatable, common=common)
-            for answer in (yield from asking):
-                fields += self._checked(request, answer)
+        repeatable, expected = request not in ADDS_WINDOWS, REPLIES.get(request, DONE)
+        while messages := [(number, *row) for row in islice(waiting, REQUESTS_AT_ONCE)]:
+            for kind, *reply in (yield from self.channel.ask_each(messages, repeatable=repeatable)):
+                if (shape := (kind, *map(type, reply))) != expected:
+                    raise self._refusal(request, *reply) if shape == REFUSED else self._malformed()
+                fields += reply
         return fields
 
-    def _checked(self, request: Request, answer: list[Any]) -> list[Any]:
-        kind, *reply = answer
-        shape = (kind, *map(type, reply))
-        if shape == REPLIES.get(request, DONE):
-            return reply
-        if shape != REFUSED or not 0 <= reply[1] < 2**32 or reply[0] not in LIMITS | REFUSALS:
-            raise self._malformed()
-        reason, detail = reply
+    def _refusal(self, request: Request, reason: int, detail: int) -> HfedslError:
+        if not 0 <= detail < 2**32 or reason not in LIMITS | REFUSALS:
+            return self._malformed()
         if reason in LIMITS:
             what, limit = LIMITS[reason]
-            raise TooBigError(
+            return TooBigError(
                 f"it needs {detail / 1024:.1f} kB of {what}, and there are {limit / 1024:.0f} kB"
             )
         name = self.channel.transport.name
-        raise HfedslError(f"{name} refused {request.name.lower()}: {REFUSALS[reason]}")
+        return HfedslError(f"{name} refused {request.name.lower()}: {REFUSALS[reason]}")
 
     def _read(self, reader: Callable[..., T], *fields: object) -> T:
         """For a reader of byte strings, which may be of any length and content."""
