@@ -60,7 +60,9 @@ class Bench:
     def wearable(self, index: int) -> Wearable:
         if index < len(self.devices):
             return self.devices[index]
-        return Wearable(virtual_transport(self.seed, index))
+        transport = virtual_transport(self.seed, index)
+        transport.board.lend_spare_memory()  # saves a second forward pass, and changes no result
+        return Wearable(transport)
 
 
 @contextmanager
