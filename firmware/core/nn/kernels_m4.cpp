@@ -12,11 +12,13 @@
 namespace hfedsl::nn {
 namespace m4 {
 
-void pad_input(const Layer& layer, const int8_t* input, int8_t* padded, size_t size) {
-  const size_t before = size_t{layer.pad_before} * layer.in_channels;
-  const size_t count = std::min(layer.in_size(), size - before);
+void pad_input(const Layer& layer, const int8_t* input, int8_t* padded, size_t size, size_t first) {
+  const size_t padding = size_t{layer.pad_before} * layer.in_channels;
+  const size_t before = std::min(size, padding - std::min(padding, first));
+  const size_t skipped = std::min(layer.in_size(), first - std::min(padding, first));
+  const size_t count = std::min(layer.in_size() - skipped, size - before);
   std::memset(padded, layer.in_zero, before);
-  std::memcpy(padded + before, input, count);
+  std::memcpy(padded + before, input + skipped, count);
   std::memset(padded + before + count, layer.in_zero, size - before - count);
 }
 
@@ -139,6 +141,10 @@ void pack(const Layer& layer, const Weights& weights, uint8_t* packed) {
   }
   if (is_dense(layer)) return;
   conv_pack(layer, weights, reinterpret_cast<int32_t*>(packed + runs_offset(layer)));
+  if (is_short(layer)) {
+    short_pack(layer, weights, channels,
+               reinterpret_cast<ShortChannel*>(packed + short_offset(layer)));
+  }
   if (is_unpooled(layer)) {
     unpooled_pack(layer, weights, reinterpret_cast<int32_t*>(channels + layer.out_channels));
   }
@@ -147,6 +153,10 @@ void pack(const Layer& layer, const Weights& weights, uint8_t* packed) {
 void forward(const Layer& layer, const Weights& weights, const uint8_t* packed, const int8_t* input,
              int8_t* output, uint8_t* route, uint8_t* scratch) {
   const auto* channels = reinterpret_cast<const Channel*>(packed);
+  if (route == nullptr && is_short(layer)) {
+    const auto* shorts = reinterpret_cast<const ShortChannel*>(packed + short_offset(layer));
+    if (short_forward(layer, shorts, input, output, scratch)) return;
+  }
   if (!is_dense(layer)) return conv_forward(layer, channels, input, output, route, scratch);
   dense_forward(layer, weights, channels, input, output, scratch);
   if (route != nullptr) std::memset(route, 0, layer.out_channels);

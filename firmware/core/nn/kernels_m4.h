@@ -136,14 +136,20 @@ int8_t requantize(int32_t sum, const Channel& channel) {
   return static_cast<int8_t>(value);
 }
 
-// Copies the first `size` values of the input with its padding, for which it puts the zero point.
-void pad_input(const Layer& layer, const int8_t* input, int8_t* padded, size_t size);
+// Copies `size` values of the input with its padding, for which it puts the zero point.
+void pad_input(const Layer& layer, const int8_t* input, int8_t* padded, size_t size,
+               size_t first = 0);
 // The same for reach(layer) values, as int16 and less the zero point.
 void center_input(const Layer& layer, const int8_t* input, int16_t* centered);
 
 void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed);
 void conv_forward(const Layer& layer, const Channel* channels, const int8_t* input, int8_t* output,
                   uint8_t* route, uint8_t* scratch);
+void short_pack(const Layer& layer, const Weights& weights, const Channel* channels,
+                ShortChannel* packed);
+// False, with nothing done, if the weights did not suit it.
+bool short_forward(const Layer& layer, const ShortChannel* channels, const int8_t* input,
+                   int8_t* output, uint8_t* scratch);
 
 // The arguments of Kernels::backward. The biases' gradient is summed with the weights'.
 struct Backward {

@@ -1,5 +1,5 @@
-// The Cortex-M4's forward convolution: lay the input out as streams or rows, then, for one channel
-// or two at a time, run a tile routine over them and turn its lines of sums into outputs.
+// The Cortex-M4's forward convolution: lay the input out as streams or rows, then, for one to three
+// channels at a time, run a tile routine over them and turn its lines of sums into outputs.
 
 #include "core/nn/kernels.h"
 
@@ -17,7 +17,14 @@
 namespace hfedsl::nn::m4 {
 namespace {
 
-void lay_out_streams(const Layer& layer, const Plan& plan, const int8_t* padded, int32_t* stream) {
+void lay_out_streams(const Layer& layer, const Plan& plan, const int8_t* input, int8_t* spare,
+                     int32_t* stream) {
+  const int8_t* padded = input;
+  if (const size_t bytes = plan.padded_bytes(layer);
+      layer.pad_before > 0 || bytes > layer.in_size()) {
+    pad_input(layer, input, spare, bytes);
+    padded = spare;
+  }
   const TileRoutine& routine = hfedsl_tile_routines[plan.words - 1];
   const size_t words = plan.input_words;
   for (size_t segment = 0; segment < plan.segments; ++segment) {
@@ -42,21 +49,60 @@ void lay_out_streams(const Layer& layer, const Plan& plan, const int8_t* padded,
   }
 }
 
-// Where a channel's words of weights start. They lie channels_at_once() apart.
-size_t first_word(const Plan& plan, size_t channel) {
-  const size_t in_pair = plan.paired() ? channel % 2 : 0;
-  return (channel - in_pair) * plan.runs * plan.words + in_pair;
+void pack_taps(const Layer& layer, const Plan& plan, const int8_t* values, int32_t* words) {
+  const size_t group_words = plan.group_words();
+  if (plan.paired()) {  // an odd channel's partner has weights of 0
+    std::fill_n(words + (plan.groups(layer) - 1) * group_words, group_words, 0);
+  }
+  for (size_t run = 0; run < plan.runs; ++run) {
+    const size_t first = run - run % plan.segment_runs;
+    const size_t runs = std::min(plan.segment_runs, plan.runs - first);
+    const size_t slot = plan.paired() ? 2 * run : first + TileRoutine::slot(run - first, runs);
+    size_t at = plan.first_tap(layer, run) * layer.in_channels + run % layer.in_channels;
+    for (size_t word = 0; word < plan.words; ++word, at += 2 * step(layer)) {
+      const size_t fan_in = layer.fan_in();
+      const size_t next = at + step(layer);
+      // A tap past the kernel's end reads the row's first weight, times 0.
+      const size_t early = at < fan_in ? at : 0;
+      const size_t late = next < fan_in ? next : 0;
+      const int32_t early_factor = at < fan_in ? 2 * kField : 0;
+      const int32_t late_factor = next < fan_in ? 2 : 0;
+      int32_t* to = words + slot * plan.words + word;
+      const int8_t* row = values;
+      size_t to_next = plan.paired() ? 1 : group_words;  // in pairs, near and far by turns
+      const size_t to_next_but_one = 2 * plan.runs * plan.words;
+      for (size_t left = layer.out_channels; left > 0; --left, row += fan_in) {
+        *to = row[early] * early_factor + row[late] * late_factor;
+        to += to_next;
+        to_next = to_next_but_one - to_next;
+      }
+    }
+  }
 }
 
-// Whether no input can overflow a field, if each line adds up `line_words` of a channel's weights.
-bool fields_hold(const Plan& plan, const int32_t* all_words, size_t channels, size_t line_words) {
-  const size_t channel_words = plan.runs * plan.words;
-  const size_t apart = plan.channels_at_once();
-  for (size_t c = 0; c < channels; ++c) {
-    const int32_t* words = all_words + first_word(plan, c);
-    for (size_t first = 0; first < channel_words; first += line_words) {
+// Each run is one weight of a row. Channels past the last have weights of 0.
+void pack_triples(const Layer& layer, const int8_t* values, int32_t* words) {
+  const size_t fan_in = layer.fan_in();
+  for (size_t first = 0; first < layer.out_channels; first += 3, values += 2 * fan_in) {
+    const size_t count = layer.out_channels - first;
+    for (const int8_t* end = values + fan_in; values != end; ++values) {
+      const int32_t second = count > 1 ? values[fan_in] : 0;
+      const int32_t third = count > 2 ? values[2 * fan_in] : 0;
+      *words++ = 2 * (*values + second * kField);
+      *words++ = 2 * (second + third * kField);
+    }
+  }
+}
+
+// Whether no input can overflow a field, if each line adds up `line_words` of a column's weights.
+bool fields_hold(const Plan& plan, const int32_t* all_words, size_t groups, size_t line_words) {
+  const size_t column_words = plan.runs * plan.words;
+  const size_t apart = plan.columns();
+  for (size_t column = 0; column < groups * apart; ++column) {
+    const int32_t* words = all_words + column / apart * plan.group_words() + column % apart;
+    for (size_t first = 0; first < column_words; first += line_words) {
       int32_t weight = 0;
-      for (const int32_t* end = words + apart * std::min(line_words, channel_words - first);
+      for (const int32_t* end = words + apart * std::min(line_words, column_words - first);
            words != end; words += apart) {
         const int32_t late = static_cast<int8_t>(*words >> 1);
         weight += std::abs(late) + std::abs((*words + kField) >> 22);
@@ -132,37 +178,15 @@ auto second_pass(const Layer& layer) {
 void conv_pack(const Layer& layer, const Weights& weights, int32_t* packed) {
   Plan plan(layer);
   int32_t* words = packed + kPlanBytes / 4;
-  const size_t channel_words = plan.runs * plan.words;
-  if (plan.paired()) {  // an odd channel's partner has weights of 0
-    std::fill_n(words + (layer.out_channels - 1) / 2 * 2 * channel_words, 2 * channel_words, 0);
-  }
-  for (size_t run = 0; run < plan.runs; ++run) {
-    const size_t first = run - run % plan.segment_runs;
-    const size_t runs = std::min(plan.segment_runs, plan.runs - first);
-    const size_t slot = plan.paired() ? 2 * run : first + TileRoutine::slot(run - first, runs);
-    size_t at = plan.first_tap(layer, run) * layer.in_channels + run % layer.in_channels;
-    for (size_t word = 0; word < plan.words; ++word, at += 2 * step(layer)) {
-      const size_t fan_in = layer.fan_in();
-      const size_t next = at + step(layer);
-      // A tap past the kernel's end reads the row's first weight, times 0.
-      const size_t early = at < fan_in ? at : 0;
-      const size_t late = next < fan_in ? next : 0;
-      const int32_t early_factor = at < fan_in ? 2 * kField : 0;
-      const int32_t late_factor = next < fan_in ? 2 : 0;
-      int32_t* to = words + slot * plan.words + word;
-      const int8_t* row = weights.values;
-      size_t to_next = first_word(plan, 1);  // in pairs, near and far by turns
-      for (size_t left = layer.out_channels; left > 0; --left, row += fan_in) {
-        *to = row[early] * early_factor + row[late] * late_factor;
-        to += to_next;
-        to_next = 2 * channel_words - to_next;
-      }
-    }
+  if (plan.lines == 3) {
+    pack_triples(layer, weights.values, words);
+  } else {
+    pack_taps(layer, plan, weights.values, words);
   }
   // Trained weights are mostly far below 127, so a line usually holds several segments.
   size_t segments = plan.segments;
   while (segments > 1 &&
-         !fields_hold(plan, words, layer.out_channels, segments * plan.segment_runs * plan.words)) {
+         !fields_hold(plan, words, plan.groups(layer), segments * plan.segment_runs * plan.words)) {
     segments = (segments + 1) / 2;
   }
   plan.line_segments = segments;
@@ -177,21 +201,17 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
   const size_t line_segments = plan.line_segments;
   auto* stream = reinterpret_cast<int32_t*>(scratch);
   int32_t* written = stream + plan.laid_out_words(layer);
-  const int8_t* padded = input;
-  if (const size_t bytes = plan.padded_bytes(layer);
-      layer.pad_before > 0 || bytes > layer.in_size()) {
-    pad_input(layer, input, reinterpret_cast<int8_t*>(written), bytes);
-    padded = reinterpret_cast<const int8_t*>(written);
-  }
+  auto* spare = reinterpret_cast<int8_t*>(written);
   const int32_t* line = written + (plan.words == 2 ? 2 : 0);  // those sums start a pair early
-  const size_t to_second_line = plan.paired() ? plan.tiles * kPairTile : 0;
+  const size_t to_next_line = plan.paired() ? plan.tiles * kPairTile : 0;
   uintptr_t tiles = hfedsl_tile_routines[plan.words - 1].start;
   if (plan.paired()) {
-    tiles = reinterpret_cast<uintptr_t>(hfedsl_pair_routine);
-    lay_out_rows(padded, step(layer), plan.rows, plan.tiles, stream);
-    written[2 * to_second_line] = 0;  // the next sum's share of the last position
+    tiles = plan.lines == 3 ? reinterpret_cast<uintptr_t>(triple_routine)
+                            : reinterpret_cast<uintptr_t>(hfedsl_pair_routine);
+    lay_out_rows(layer, plan, input, spare, stream);
+    written[plan.lines * to_next_line] = 0;  // the next sum's share of the last position
   } else {
-    lay_out_streams(layer, plan, padded, stream);
+    lay_out_streams(layer, plan, input, spare, stream);
   }
   PairedRuns paired{};
   // What the tile routine reads for the line that starts with this segment.
@@ -199,23 +219,25 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
     if (!plan.paired()) return stream + segment * plan.stream_words(plan.segment_runs);
     const size_t first = segment * plan.segment_runs;
     const size_t runs = std::min(line_segments * plan.segment_runs, plan.runs - first);
-    paired = {stream + 2 * first, 8 * runs, 8 * step(layer), 2 * to_second_line};
+    paired = {stream + 2 * first, 8 * runs, 8 * step(layer), 2 * to_next_line};
     return &paired;
   };
 
   const size_t stride = layer.out_channels;
-  const size_t channel_words = plan.runs * plan.words;
   if (const FinishRoutine* finish =
           one_pass(layer, line_segments == plan.segments, route != nullptr)) {
     const auto address = reinterpret_cast<uintptr_t>(output);
     const size_t rest = layer.out_length % finish->outputs;
     const uintptr_t before = address - stride - 1;
+    const int32_t* last_line = line + (plan.lines - 1) * to_next_line;
     const Columns columns{input_from(0),
-                          2 * reinterpret_cast<uintptr_t>(line) + 4 * to_second_line,
+                          line,
                           weights,
                           tiles,
-                          4 * channel_words,
-                          line + to_second_line,
+                          4 * plan.group_words(),
+                          4 * to_next_line,
+                          last_line,
+                          last_line,
                           before,
                           stride,
                           channels,
@@ -228,15 +250,14 @@ void conv_forward(const Layer& layer, const Channel* channels, const int8_t* inp
   const auto finish = second_pass(layer);
   int32_t* sums = written + plan.line_words();
   const size_t sum_words = round_up(positions(layer), kTile);
-  const size_t at_once = plan.channels_at_once();
-  const size_t segment_words = at_once * plan.segment_runs * plan.words;
-  for (size_t c = 0; c < stride; c += at_once, weights += at_once * channel_words) {
-    const size_t count = std::min(at_once, stride - c);
+  const size_t segment_words = plan.columns() * plan.segment_runs * plan.words;
+  for (size_t c = 0; c < stride; c += plan.lines, weights += plan.group_words()) {
+    const size_t count = std::min(plan.lines, stride - c);
     for (size_t segment = 0; segment < plan.segments; segment += line_segments) {
       call<true>(tiles, input_from(segment), line, weights + segment * segment_words);
       for (size_t i = 0; i < count; ++i) {
         const auto add = segment == 0 ? add_line<true> : add_line<false>;
-        add(line + i * to_second_line, sum_words, channels[c + i].bias, sums + i * sum_words);
+        add(line + i * to_next_line, sum_words, channels[c + i].bias, sums + i * sum_words);
       }
     }
     for (size_t i = 0; i < count; ++i) {

@@ -18,12 +18,14 @@ namespace hfedsl::nn::m4 {
 // The routines read it in this order.
 struct Columns {
   const void* input;
-  uintptr_t both_lines;  // the sum of the two lines' addresses, which may be the same
+  const int32_t* first_line;
   const int32_t* weights;
   uintptr_t tile_routine;
-  size_t channel_weight_bytes;
-  const int32_t* line;     // the second; channels take them by turns, and the first one fills both
-  uintptr_t before_first;  // the first output's address, less `stride` and 1
+  size_t group_weight_bytes;
+  size_t line_bytes;
+  const int32_t* last_line;  // channels take the lines by turns, and the first one fills them all
+  const int32_t* line;       // the last that was taken
+  uintptr_t before_first;    // the first output's address, less `stride` and 1
   size_t stride;
   const Channel* channels;
   uintptr_t after_rounds;  // before_first, plus what the whole rounds of the unrolled loop cover
@@ -118,7 +120,7 @@ asm(R"(
     .rept \positions
       .ifnb \exit
         .if .Lindex % \pool == 0
-          ldr r7, [sp, 40]
+          ldr r7, [sp, 48]
           cmp r7, .Lindex / \pool
           beq \exit
         .endif
@@ -142,29 +144,32 @@ asm(R"(
     .subsection 1
     .type finish_pool\pool\()_routes\routes, %function
   finish_pool\pool\()_routes\routes:
+    ldrd r1, r2, [r0, 52]
+    push {r1, r2, lr}
     ldmia r0, {r0-r12}
-    push {r0-r12, lr}
+    push {r0-r12}
   0:
-    ldmia sp, {r0-r5}
-    add r4, r2
-    subs r1, r5
-    str r4, [sp, 8]
-    str r1, [sp, 20]
-    cmp r1, r5
-    it ls
-    blxls r3
-    add r0, sp, 20
+    ldmia sp, {r0-r7}
+    cmp r7, r6
+    itee ne
+    addne r1, r7, r5
+    addeq r4, r2
+    streq r4, [sp, 8]
+    str r1, [sp, 28]
+    it eq
+    blxeq r3
+    add r0, sp, 28
     ldmia r0, {r0-r3, lr}
     ldmia r3!, {r9-r11}
     adds r1, 1
     add lr, 1
     cmp r1, lr
-    str r1, [sp, 24]
-    str r3, [sp, 32]
-    str lr, [sp, 36]
+    str r1, [sp, 32]
+    str r3, [sp, 40]
+    str lr, [sp, 44]
     ldr r4, [r0]
     .if \routes
-      ldr lr, [sp, 44]
+      ldr lr, [sp, 52]
     .else
       add r3, r2, r2, lsl 1
     .endif
@@ -174,7 +179,7 @@ asm(R"(
   1:
     finish_round \pool, \routes, (\positions / \pool), \positions
     .if \routes
-      ldr r7, [sp, 36]
+      ldr r7, [sp, 44]
       cmp r1, r7
     .else
       cmp r1, lr
@@ -184,11 +189,11 @@ asm(R"(
   2:
     finish_round \pool, \routes, (\positions / \pool), (\positions - \pool), 3f
   3:
-    ldr r0, [sp, 32]
-    ldr r1, [sp, 48]
+    ldr r0, [sp, 40]
+    ldr r1, [sp, 56]
     cmp r0, r1
     bne 0b
-    add sp, 52
+    add sp, 60
     pop {pc}
   .endm
 

@@ -9,8 +9,10 @@
 namespace hfedsl::nn::m4 {
 
 constexpr size_t kTile = 6;              // positions that are summed at once
-constexpr size_t kPairTile = 4;          // the same, for each of two channels
+constexpr size_t kPairTile = 4;          // the same, for each of two or three channels
 constexpr size_t kWeightRegisters = 32;  // the FPU's, which hold a segment's weights
+constexpr size_t kShortWords = 4;        // of two weights each, that kernels_m4_short.cpp holds
+constexpr size_t kShortPool = 4;         // the widest that it takes
 constexpr size_t kSlideGroups = 16;      // of three steps, in one pass of kernels_m4_slide.h
 constexpr size_t kSlideRows = 26;        // positions whose deltas are laid out for it at once
 
@@ -19,6 +21,14 @@ struct Channel {
   int32_t bias;      // less the input's zero point times the sum of the weights
   int32_t mantissa;  // twice mantissa_q31, less 2^32
   int32_t divisor;   // -2^(32 - shift)
+};
+
+// The same for kernels_m4_short.cpp, with the weights. Its routine reads it in this order.
+struct ShortChannel {
+  int32_t bias;
+  int32_t mantissa;  // 0 in the first channel, if any channel's scale or bias is out of its range
+  int32_t offset;    // the roundings and the output's zero point
+  std::array<int16_t, 2 * kShortWords> weights;
 };
 
 inline size_t positions(const Layer& layer) { return size_t{layer.out_length} * layer.pool; }
@@ -39,7 +49,8 @@ struct Plan {
   size_t segment_runs = 0;
   size_t segments = 0;
   size_t tiles = 0;
-  size_t rows = 0;           // of input, if kernels_m4_pairs.h takes two channels at once
+  size_t lines = 1;          // channels that are summed at once; kernels_m4_pairs.h takes 2 or 3
+  size_t rows = 0;           // of input, for those
   size_t line_segments = 0;  // that a line can add up; packing finds it from the weights
 
   // Takes the way that costs the fewest cycles.
@@ -66,23 +77,30 @@ struct Plan {
     // Pairs have cheaper runs and dearer tiles. Each total is summing, then laying out, as counted
     // from the routines' instructions.
     const size_t passes = (runs * words + kWeightRegisters - 1) / kWeightRegisters;
-    const size_t one_by_one =
-        layer.out_channels * (least + passes * (15 * tiles + 45) - 6 * tiles) +
-        runs * (16 * tiles + 25);
+    least = layer.out_channels * (least + passes * (15 * tiles + 45) - 6 * tiles) +
+            runs * (16 * tiles + 25);
     const size_t pair_runs = runs_of(1);
     const size_t pair_tiles = tiles_of(kPairTile, 1);
     const size_t pair_rows = pair_tiles + (taps - 1) / 2;
-    const size_t in_pairs =
-        (layer.out_channels + 1) / 2 * (pair_tiles * (9 * pair_runs + pair_runs / 5 + 25) + 30) +
-        pair_rows * (10 * step(layer) + 20);
-    if (in_pairs < one_by_one) words = 1, runs = pair_runs, tiles = pair_tiles, rows = pair_rows;
+    for (size_t count = 2; count <= (taps == 1 ? 3 : 2); ++count) {
+      const size_t tile_cycles = 9 * pair_runs + pair_runs / 5 + (count == 2 ? 25 : 75);
+      const size_t cycles =
+          (layer.out_channels + count - 1) / count * (pair_tiles * tile_cycles + 30) +
+          pair_rows * (10 * step(layer) + 20);
+      if (cycles >= least) continue;
+      least = cycles;
+      words = 1, runs = pair_runs, tiles = pair_tiles, lines = count, rows = pair_rows;
+    }
     input_words = words == 3 ? 5 : 3;
     segment_runs = kWeightRegisters / words;
     segments = (runs + segment_runs - 1) / segment_runs;
   }
 
-  bool paired() const { return rows > 0; }
-  size_t channels_at_once() const { return paired() ? 2 : 1; }
+  bool paired() const { return lines > 1; }
+  size_t groups(const Layer& layer) const { return (layer.out_channels + lines - 1) / lines; }
+  // The weights of the channels that are summed at once: two columns of words if paired, else one.
+  size_t columns() const { return paired() ? 2 : 1; }
+  size_t group_words() const { return columns() * runs * words; }
   size_t first_tap(const Layer& layer, size_t run) const {
     const size_t index = run / layer.in_channels;
     return index / layer.stride * 2 * words * layer.stride + index % layer.stride;
@@ -95,13 +113,15 @@ struct Plan {
     if (paired()) return 2 * rows * step(layer);
     return tiles * runs * input_words + segments * stream_words(0);
   }
-  // Of the input and its padding, as far as the tiles read it.
+  // Of the input and its padding, as far as the tiles read it; if paired, of one row.
   size_t padded_bytes(const Layer& layer) const {
-    if (paired()) return 2 * (tiles + rows) * step(layer);
+    if (paired()) return 4 * step(layer);
     return ((tiles * kTile + 4) * layer.stride + layer.kernel) * layer.in_channels;
   }
-  // Of one line or two, as far as they are read.
-  size_t line_words() const { return paired() ? 2 * tiles * kPairTile + kTile : tiles * kTile + 2; }
+  // Of all lines, as far as they are read.
+  size_t line_words() const {
+    return paired() ? lines * tiles * kPairTile + kTile : tiles * kTile + 2;
+  }
 };
 
 // On the board, whose size_t is one word.
@@ -113,18 +133,30 @@ inline bool is_unpooled(const Layer& layer) {
          layer.in_channels % 2 == 0 && layer.out_channels % 2 == 0;
 }
 
-// The channels come first, then an unpooled layer's backward weights, then the Plan, then the runs'
-// weights, [out channel][run][word], or in pairs [pair][run][channel]. Dense layers use their
-// weights where they lie.
-inline size_t runs_offset(const Layer& layer) {
+inline size_t short_words(const Layer& layer) { return (layer.fan_in() + 1) / 2; }
+
+// Whether kernels_m4_short.cpp may do the forward pass, when that writes no routes.
+inline bool is_short(const Layer& layer) {
+  const size_t registers = short_words(layer) + (layer.pool > 1 ? 1 : 0);  // one for the largest
+  return registers <= kShortWords && layer.pool <= kShortPool && layer.relu && !is_dense(layer);
+}
+
+// The Channels come first, then an unpooled layer's backward weights, a short layer's
+// ShortChannels, the Plan, and the runs' weights, [group][run][word or column]. Dense layers use
+// their weights where they lie.
+inline size_t short_offset(const Layer& layer) {
   return layer.out_channels * sizeof(Channel) + (is_unpooled(layer) ? 2 * layer.weight_count() : 0);
+}
+
+inline size_t runs_offset(const Layer& layer) {
+  return short_offset(layer) + (is_short(layer) ? layer.out_channels * sizeof(ShortChannel) : 0);
 }
 
 inline size_t packed_bytes(const Layer& layer) {
   if (is_dense(layer)) return runs_offset(layer);
   const Plan plan(layer);
   if (plan.paired()) {
-    return runs_offset(layer) + kPlanBytes + 4 * round_up(layer.out_channels, 2) * plan.runs;
+    return runs_offset(layer) + kPlanBytes + 4 * plan.groups(layer) * plan.group_words();
   }
   // The last segment, too, is read as if it filled the registers.
   const size_t last_segment =
@@ -136,9 +168,11 @@ inline size_t forward_scratch_bytes(const Layer& layer) {
   if (is_dense(layer)) return 3 * round_up(layer.fan_in(), 8);  // the input, widened and as it is
   const Plan plan(layer);
   // The padded input is dead once it is laid out; the lines and their sums then take its place.
-  const size_t sums = plan.channels_at_once() * round_up(positions(layer), kTile);
-  return 4 * plan.laid_out_words(layer) +
-         std::max(4 * (plan.line_words() + sums), plan.padded_bytes(layer));
+  const size_t sums = plan.lines * round_up(positions(layer), kTile);
+  const size_t for_lines = 4 * plan.laid_out_words(layer) +
+                           std::max(4 * (plan.line_words() + sums), plan.padded_bytes(layer));
+  if (!is_short(layer)) return for_lines;
+  return std::max(for_lines, 4 * positions(layer) * short_words(layer) + reach(layer) + 1);
 }
 
 inline size_t backward_scratch_bytes(const Layer& layer) {

@@ -9,6 +9,10 @@
 // from the start of its row, so no stream repeats them. A tile is two sums of each channel, half a
 // line apart, and their rows are interleaved, as are the two channels' weights.
 //
+// A kernel no longer than its stride has one tap in each run, which would leave half of each word
+// of weights empty. There the two words hold three channels, the second one twice, and
+// `triple_routine` works three lines out of the two.
+//
 // This header defines the routine, so only kernels_m4_conv.cpp includes it.
 
 #include "core/nn/kernels_m4.h"
@@ -26,24 +30,78 @@ struct PairedRuns {
 // Takes the PairedRuns, the first of two lines that adjoin, and the weights.
 extern "C" void hfedsl_pair_routine();
 
-[[gnu::flatten, gnu::noinline]] inline void lay_out_rows(const int8_t* padded, size_t step,
-                                                         size_t rows, size_t tiles, int32_t* to) {
-  const size_t half = 2 * tiles * step;
-  const auto take = [&](size_t /*index*/) {
-    std::array<int32_t, 4> x;
-    asm volatile("ldrsb %1, [%4, %5]\n ldrsb %2, [%4, %6]\n ldrsb %3, [%4, %7]\n ldrsb %0, [%4], 1"
-                 : "=&r"(x[0]), "=&r"(x[1]), "=&r"(x[2]), "=&r"(x[3]), "+&r"(padded)
-                 : "r"(step), "r"(half), "r"(half + step)
-                 : "memory");
-    asm volatile("str %2, [%0, 4]\n str %1, [%0], 8"
-                 : "+&r"(to)
-                 : "r"(x[0] + x[1] * kField), "r"(x[2] + x[3] * kField)
-                 : "memory");
+// Rows are read where they lie. Only those that reach the padding are first copied, to `spare`.
+[[gnu::flatten, gnu::noinline]] inline void lay_out_rows(const Layer& layer, const Plan& plan,
+                                                         const int8_t* input, int8_t* spare,
+                                                         int32_t* to) {
+  const size_t one = step(layer);
+  const size_t padding = size_t{layer.pad_before} * layer.in_channels;
+  const size_t starts_inside = layer.in_size() + 1 - std::min(layer.in_size() + 1, 2 * one);
+  const auto values_from = [&](size_t first, int8_t* copy) -> const int8_t* {
+    if (first - padding < starts_inside) return input + (first - padding);
+    pad_input(layer, input, copy, 2 * one, first);
+    return copy;
   };
-  for (; rows > 0; --rows, padded += step) {
-    for (size_t left = step / 4; left > 0; --left) unrolled<4>(take);
-    for (size_t left = step % 4; left > 0; --left) take(0);
+  const size_t half = 2 * plan.tiles * one;
+  for (size_t first = 0, end = 2 * plan.rows * one; first != end; first += 2 * one) {
+    const int8_t* early = values_from(first, spare);
+    const int8_t* late = values_from(first + half, spare + 2 * one);
+    const auto take = [&](size_t /*index*/) {
+      std::array<int32_t, 4> x;
+      asm volatile("ldrsb %1, [%4, %6]\n ldrsb %3, [%5, %6]\n ldrsb %0, [%4], 1\n ldrsb %2, [%5], 1"
+                   : "=&r"(x[0]), "=&r"(x[1]), "=&r"(x[2]), "=&r"(x[3]), "+&r"(early), "+&r"(late)
+                   : "r"(one)
+                   : "memory");
+      asm volatile("str %2, [%0, 4]\n str %1, [%0], 8"
+                   : "+&r"(to)
+                   : "r"(x[0] + x[1] * kField), "r"(x[2] + x[3] * kField)
+                   : "memory");
+    };
+    for (size_t left = one / 8; left > 0; --left) unrolled<8>(take);
+    if ((one & 4) != 0) unrolled<4>(take);
+    if ((one & 2) != 0) unrolled<2>(take);
+    if ((one & 1) != 0) take(0);
   }
+}
+
+// Words of a + b * 2^21 and b + c * 2^21 give sums whose fields, for positions 0 and 1, are
+// (a0, a1 + b0, b1) and (b0, b1 + c0, c1). Each channel's line gets (0, x0, x1).
+inline void triple_routine(const PairedRuns* runs, int32_t* line, const int32_t* weights) {
+  call(reinterpret_cast<uintptr_t>(hfedsl_pair_routine), runs, line, weights);
+  const size_t line_bytes = 2 * runs->half_line_bytes;
+  const int32_t* end = line + line_bytes / 4;
+  int32_t* highs = line + 1;
+  do {
+    unrolled<2>([&](size_t /*sum*/) {
+      asm volatile(R"(
+            ldr r4, [%[low]]
+            ldr r5, [%[high]]
+            ldr r6, [%[low], %[next]]
+            ldr r7, [%[high], %[next]]
+            sbfx r8, r6, 1, 21        @ b0
+            smmulr r9, r5, %[field]   @ b1
+            lsls r5, 21               @ a: the first sum, one field up, less b0
+            orr r5, r5, r4, lsr 11
+            sub r5, r5, r8, lsl 11
+            lsls r4, 21
+            smlal r6, r7, r8, %[less_low]     @ c: the second, less b0 and b1
+            smlal r6, r7, r9, %[less_middle]
+            lsl r9, r9, 11            @ b
+            add r9, r9, r8, asr 10
+            lsl r8, r8, 22
+            str r6, [%[low], %[next], lsl 1]
+            str r7, [%[high], %[next], lsl 1]
+            str r8, [%[low], %[next]]
+            str r9, [%[high], %[next]]
+            str r5, [%[high]], #8
+            str r4, [%[low]], #8
+          )"
+                   : [low] "+&r"(line), [high] "+&r"(highs)
+                   : [next] "r"(line_bytes), [field] "r"(kField), [less_low] "r"(-2),
+                     [less_middle] "r"(-2 * kField)
+                   : "r4", "r5", "r6", "r7", "r8", "r9", "cc", "memory");
+    });
+  } while (line != end);
 }
 
 // r0: input. r1: weights. r2 to r9: the sums, in the lines' order. r10, r11: words of input. r12,

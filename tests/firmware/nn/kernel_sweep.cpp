@@ -125,6 +125,11 @@ Layer draw_layer(Random& random) {
     if (random.one_in(12)) layer.out_channels = 2 * random.from(17, 36);
     layer.kernel = dense && !random.one_in(8) ? 1 : random.from(1, random.one_in(6) ? 17 : 7);
     if (!dense && random.one_in(4)) layer.kernel = 3;
+    const bool few_weights = !dense && random.one_in(6);  // as a first layer has
+    if (few_weights) {
+      layer.in_channels = random.from(1, 4);
+      layer.kernel = random.from(1, 8 / layer.in_channels);
+    }
     if (random.one_in(60)) {
       layer.in_channels = kMaxFanIn / layer.kernel;
       layer.out_channels = random.from(1, 2);
@@ -135,9 +140,10 @@ Layer draw_layer(Random& random) {
     const uint32_t positions = (layer.length - 1) / layer.stride + 1;
     layer.pool = std::min(positions, random.from(1, random.one_in(3) ? kMaxPool : 2));
     if (random.one_in(12)) layer.pool = std::min<uint32_t>(positions, 8);
+    if (few_weights) layer.pool = std::min(positions, random.from(1, 4));
     layer.out_length = positions / layer.pool;
     if (random.one_in(3)) layer.out_length = random.from(1, layer.out_length);
-    layer.relu = random.one_in(2);
+    layer.relu = few_weights || random.one_in(2);
     layer.in_zero = random.one_in(2) ? -128 : 0;
     layer.in_exponent = -static_cast<int32_t>(random.from(0, 8));
     layer.out_exponent = -static_cast<int32_t>(random.from(0, 8));
@@ -154,6 +160,8 @@ Weights draw_weights(Random& random, const Layer& layer, Memory& memory) {
   random.fill(Span(const_cast<int8_t*>(weights.values), layer.weight_count()), -127, 127);
   const int32_t most_bias = random.one_in(4) ? kMaxBias : 1 << random.from(0, 14);
   random.fill(Span(const_cast<int32_t*>(weights.bias), channels), -most_bias, most_bias);
+  // Some kernels take a layer only if all its channels' scales suit them.
+  const uint32_t alike = random.one_in(2) ? random.from(4, 16) : 0;
   for (size_t c = 0; c < channels; ++c) {
     // Powers of two make exact halves common.
     const float mantissa =
@@ -161,6 +169,8 @@ Weights draw_weights(Random& random, const Layer& layer, Memory& memory) {
     float multiplier =
         mantissa * power_of_two(-static_cast<int>(random.from(2, random.one_in(4) ? 24 : 12)));
     if (random.one_in(20)) multiplier = random.one_in(2) ? 0x1p-24F : 0.499F;
+    if (alike > 0)
+      multiplier = mantissa * power_of_two(-static_cast<int>(random.from(alike, alike + 1)));
     const_cast<float*>(weights.scale)[c] =
         std::min(multiplier, 0.499F) / output_multiplier(layer, 1.0F);
   }
@@ -185,8 +195,11 @@ Verdict compare(const Kernels& fast, uint32_t seed) {
   random.fill(input, -128, 127);
   if (random.one_in(6)) {  // sums just under or just over 2^20, where the Cortex-M4's fields end
     const size_t magnitude = std::min<size_t>(127, 8192 / layer.fan_in() + random.from(0, 1));
-    std::fill_n(const_cast<int8_t*>(weights.values), layer.weight_count(),
-                static_cast<int8_t>(-magnitude));
+    const size_t lone = random.from(0, 2 * layer.out_channels);  // one channel, or past them, all
+    for (size_t c = 0; c < layer.out_channels; ++c) {
+      std::fill_n(const_cast<int8_t*>(weights.values) + c * layer.fan_in(), layer.fan_in(),
+                  static_cast<int8_t>(c == lone || lone >= layer.out_channels ? -magnitude : 0));
+    }
     std::fill(input.begin(), input.end(), -128);
   }
   uint8_t* packed = memory.take<uint8_t>(fast.packed_bytes(layer)).data;

@@ -38,6 +38,11 @@ needs_arm = pytest.mark.skipif(
 )
 
 
+@pytest.fixture(scope="module")
+def machine():
+    return bench_kernels.build_bench()
+
+
 def arm_failures(folder, cases, firmware=arm_build.FIRMWARE, check_alignment=False):
     """Yield (seed, what went wrong) for the sweep's first cases."""
     elf = folder / "sweep.elf"
@@ -113,10 +118,17 @@ def test_sweep_finds_an_unaligned_double_load(tmp_path):
 
 
 @needs_arm
-def test_forward_passes_cost_a_quarter_of_cmsis_nn_and_whole_steps_less_than_it():
-    machine = bench_kernels.build_bench()
+def test_forward_passes_cost_a_quarter_of_cmsis_nn_and_whole_steps_less_than_it(machine):
     step_limits = {"A": 550_000, "C": 400_000}
     for name, baseline in bench_kernels.CMSIS_NN_CYCLES.items():
         result = bench_kernels.measure(machine, measured_models.named_tables()[name], windows=2)
         assert 0 < result["forward_cycles"] <= baseline / 4
         assert result["forward_cycles"] < result["step_cycles"] <= step_limits.get(name, baseline)
+
+
+@needs_arm
+def test_the_dearest_of_a_thousand_seeded_models_take_a_cycle_and_a_half_for_each_product(machine):
+    for seed in (883, 98, 573, 990, 843):
+        model = measured_models.seeded_table(seed)
+        forward = bench_kernels.checked_batch(machine, model, 1, learn=False).total("forward")
+        assert 0 < forward <= 1.5 * model.multiply_accumulates
