@@ -10,9 +10,11 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import NamedTuple
 
 from benchmarking import run_benchmark
@@ -35,18 +37,35 @@ COMMANDS = {
     "--method centralized,hfedsl --set centralized.epochs=1 " + ROUNDS,
     "sweep": "sweep ecg --data {cohort} --out trials --vary rate=0.02,0.04 " + ROUNDS,
     "baselines": "baselines --data {cohort} --out baselines",
+    "demo": "demo",
+    "flash": "flash --bench",
+    "devices": "devices",
+}
+ON_A_DESK = ("flash", "devices")
+OF_ONE_SIZE = ("demo", *ON_A_DESK)
+DEPLOYMENT = {  # these four run together
+    "coordinator": "coordinator ecg --out study --listen 127.0.0.1:0 --set training.rounds=5 "
+    "--set schedule.deadline_s=600 --set schedule.reply_s=600",
+    "enroll": "enroll study {wearers}",
+    "gateway": "gateway {credentials} --data {cohort} --no-page",
+    "withdraw": "withdraw study {wearers} --lost",
 }
 
 
 class Size(NamedTuple):
     minutes: int  # of the one recording
-    cohort: str
+    wearers: int
+    minutes_each: int
+
+    @property
+    def cohort(self) -> str:
+        return f"synthetic:{self.wearers}x{self.minutes_each}"
 
 
 SIZES = {
-    "small": Size(1, "synthetic:12x1"),
-    "usual": Size(144, "synthetic:24x10"),
-    "large": Size(1440, "synthetic:240x10"),
+    "small": Size(1, 12, 1),
+    "usual": Size(144, 24, 10),
+    "large": Size(1440, 240, 10),
 }
 
 
@@ -86,18 +105,53 @@ def write_recording(folder: Path, minutes: int) -> None:
             file.write(str(second).join(["", *own]))
 
 
-def cost_of(arguments: str, folder: Path) -> Cost:
-    with tempfile.TemporaryFile("w+") as log:
-        started = perf_counter()
-        command = [str(HFEDSL), *arguments.split()]
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=log)
+@contextmanager
+def running(arguments: str, folder: Path) -> Iterator[Callable[[], Cost]]:
+    """Gives a function that waits for the command's end."""
+    words = arguments.split()
+    on_a_desk = words[0] in ON_A_DESK and "--help" not in words
+    program = [sys.executable, Path(__file__).with_name("on_a_desk.py")] if on_a_desk else [HFEDSL]
+
+    def wait() -> Cost:
         _, process.returncode, usage = os.wait4(process.pid, 0)
         seconds = perf_counter() - started
         if process.returncode:
             log.seek(0)
-            raise FailedError(f"hfedsl {arguments}: {' '.join(log.read().splitlines()[-1:])}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(round(seconds, 2), round(usage.ru_utime + usage.ru_stime, 2), peak_bytes // 10**6)
+            raise FailedError(f"hfedsl {words[0]}: {' '.join(log.read().splitlines()[-1:])}")
+        peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        return Cost(round(seconds, 2), round(cpu_seconds, 2), peak_bytes // 10**6)
+
+    with tempfile.TemporaryFile("w+") as log:
+        started = perf_counter()
+        command = [*map(str, program), *words]
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=log)
+        try:
+            yield wait
+        finally:
+            process.kill()
+
+
+def cost_of(arguments: str, folder: Path) -> Cost:
+    with running(arguments, folder) as wait:
+        return wait()
+
+
+def costs_of(name: str, size: Size, folder: Path) -> dict[str, Cost]:
+    if name in COMMANDS:
+        return {name: cost_of(COMMANDS[name].format(cohort=size.cohort), folder)}
+    wearers = [f"synthetic-{n:0{len(str(size.wearers))}}" for n in range(1, size.wearers + 1)]
+    credentials = " ".join(f"credentials/{wearer}.credential" for wearer in wearers)
+    coordinator, enroll, gateway, withdraw = (
+        line.format(cohort=size.cohort, wearers=" ".join(wearers), credentials=credentials)
+        for line in DEPLOYMENT.values()
+    )
+    with running(coordinator, folder) as wait:
+        give_up_s = perf_counter() + 60  # then enroll says what is wrong
+        while not (folder / "study" / "broker").exists() and perf_counter() < give_up_s:
+            sleep(0.05)
+        costs = {"enroll": cost_of(enroll, folder), "gateway": cost_of(gateway, folder)}
+        return costs | {"coordinator": wait(), "withdraw": cost_of(withdraw, folder)}
 
 
 def slowest_help_s(folder: Path) -> float:
@@ -110,34 +164,40 @@ def slowest_help_s(folder: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", action="append", choices=COMMANDS, help="audit needs train too")
-    names = parser.parse_args().only or COMMANDS
+    every = [*COMMANDS, "deployment"]
+    parser.add_argument("--only", action="append", choices=every, help="audit needs train too")
+    parser.add_argument("--size", action="append", choices=SIZES)
+    asked = parser.parse_args()
+    sizes = {name: size for name, size in SIZES.items() if name in (asked.size or SIZES)}
     costs: dict[str, dict[str, Cost]] = {}
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         # Elsewhere, since a command's peak memory starts from that of the process that runs it.
         with ProcessPoolExecutor(1) as writer:
-            for name, size in SIZES.items():
+            for name, size in sizes.items():
                 (root / name).mkdir()
                 writer.submit(write_recording, root / name, size.minutes).result()
         print(f"The slowest --help takes {(help_s := slowest_help_s(root)):.2f} s.")
-        print(" " * 18 + "".join(f"{name:>20}" for name in SIZES), flush=True)
-        for name in filter(names.__contains__, COMMANDS):
-            costs[name] = {
-                size: cost_of(COMMANDS[name].format(cohort=cohort), root / size)
-                for size, (_, cohort) in SIZES.items()
-            }
-            cells = (f"{s:>9.1f} s {mb:>5} MB" for s, _, mb in costs[name].values())
-            print(f"{name:<18}" + "".join(cells), flush=True)
+        print(" " * 18 + "".join(f"{name:>20}" for name in sizes), flush=True)
+        for name in filter((asked.only or every).__contains__, every):
+            found: dict[str, dict[str, Cost]] = {}
+            for title, size in list(sizes.items())[: 1 if name in OF_ONE_SIZE else None]:
+                for command, cost in costs_of(name, size, root / title).items():
+                    found.setdefault(command, {})[title] = cost
+            for command, own in found.items():
+                cells = (f"{s:>9.1f} s {mb:>5} MB" for s, _, mb in own.values())
+                print(f"{command:<18}" + "".join(cells), flush=True)
+            costs |= found
     growths = (
-        large / usual
+        round(large / usual, 2)
         for own in costs.values()
-        for large, usual in zip(own["large"], own["usual"], strict=True)
+        for large, usual in zip(own.get("large", ()), own.get("usual", ()), strict=False)
     )
+    day = costs.get("monitor", {}).get("large")
     figures = {
         "help_s": help_s,
-        "monitor_day_s": costs["monitor"]["large"].seconds if "monitor" in costs else None,
-        "growth": round(max(growths), 2),
+        "monitor_day_s": day.seconds if day else None,
+        "growth": max(growths, default=None),
         "commands": {name: {s: c._asdict() for s, c in own.items()} for name, own in costs.items()},
     }
     print(json.dumps(figures))

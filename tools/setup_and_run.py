@@ -31,7 +31,7 @@ def plan(arguments: list[str]) -> tuple[list[Callable[[], None]], list[str]]:
             **dict.fromkeys(("cipher", "kernels", "masks", "wearable"), arm),
             "dry-run": [steps.pfl],
             "faults": [*arm, steps.renode, steps.test_packages],
-            "fleet": [steps.nats_server],
+            **dict.fromkeys(("commands", "fleet"), (steps.nats_server,)),
         }
         return [*base, *own.get(name, []), *wanted], command
     own = {"coordinator": [steps.nats_server], "flash": [steps.arm_gcc, steps.flash_packages]}

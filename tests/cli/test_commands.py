@@ -119,6 +119,14 @@ def test_bad_input_gets_one_line_and_leaves_nothing(hfedsl, arguments, cause):
     assert_refused(hfedsl(*TRAIN, *arguments), cause)
 
 
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    rows = "".join(f"{row / 50},0,0,1,Zoë\n" for row in range(100))
+    (tmp_path / "a.csv").write_text(f"time,acc_x,acc_y,acc_z,wearer\n{rows}", "utf-8")
+    command = [sys.executable, "-c", "from hfedsl.cli.main import main; main()", "inspect", "a.csv"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert rb"Zo\xeb" in subprocess.check_output(command, cwd=tmp_path, env=ascii_only)
+
+
 def test_a_recipe_that_is_not_toml_gets_one_line(hfedsl, tmp_path):
     (tmp_path / "r.toml").write_bytes(b"\x89PNG")
     assert_refused(hfedsl("train", "r.toml", *TRAIN[2:]), "not TOML")

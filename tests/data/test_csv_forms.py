@@ -85,6 +85,7 @@ NOTED = {
     "columns not used: battery": CLEAN.assign(battery="full,\nreally"),
     "from the column subject": CLEAN.rename(columns={"wearer": "subject"}),
     "Walk as walk": TEXT.replace("walk", "Walk ", 3),
+    "walk. as walk": TEXT.replace("walk", "walk.", 3),
     "given the one above": CLEAN.assign(wearer=CLEAN.wearer.where(CLEAN.time == 0)),
 }
 

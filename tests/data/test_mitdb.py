@@ -24,7 +24,7 @@ def test_records_201_and_202_are_two_wearers_and_one_person(summary):
 def test_only_records_102_and_104_lack_mlii(summary):
     channels = {row["name"]: row["channel"] for row in summary["recordings"]}
     assert {n: c for n, c in channels.items() if c != "MLII"} == {"102": "V5", "104": "V5"}
-    assert "102: no lead MLII or II, using V5" in summary["notes"]
+    assert "102, 104: no lead MLII or II, using V5" in summary["notes"]
     assert not any("checksum" in note for note in summary["notes"])
 
 

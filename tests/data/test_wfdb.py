@@ -67,6 +67,15 @@ def test_without_lead_ii_the_first_ecg_lead_is_taken_with_a_note(tmp_path, other
     assert dataset.notes == (f"rec: no lead MLII or II, using {name}",)
 
 
+def test_what_holds_for_many_records_is_said_once(tmp_path):
+    for folder in "abcd":
+        (tmp_path / folder).mkdir()
+        write_record(tmp_path / folder, leads={"ECG1": STORED})
+    assert load(tmp_path).notes == (
+        "a/rec, b/rec, c/rec and 1 more: no lead MLII or II, using ECG1",
+    )
+
+
 def test_a_record_without_ecg_is_skipped_in_a_folder_and_refused_alone(tmp_path, refusal):
     write_record(tmp_path)
     pressure = write_record(tmp_path, "bp", {"ABP": STORED}, gain="10/mmHg")

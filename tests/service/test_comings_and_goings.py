@@ -11,7 +11,6 @@ import pytest
 from deployment import (
     AS_IN_A_DRY_RUN,
     PATIENCE_S,
-    UNHURRIED,
     has_model,
     state_of,
     take_a_breath,
@@ -37,6 +36,7 @@ from hfedsl.service.gateway.uplink import Uplink
 from hfedsl.study.output.run_folder import RunFolder
 from hfedsl.study.wearables.bench import samples_of, virtual_transport
 
+FEW_RELEASES = {"privacy.max_releases": 2, "training.local_epochs": 1}
 HURRIED = {"schedule.deadline_s": 1, "schedule.reply_s": 1}
 
 
@@ -225,13 +225,24 @@ def test_a_credential_neither_serves_nor_erases_another_wearers_board(deployment
         hfedsl.withdraw(path, wearable=own)
 
 
-def test_a_study_whose_releases_have_run_out_says_how_to_finish_it(deployment, caplog):
-    settings = {"privacy.max_releases": 2, "training.local_epochs": 1, "schedule.deadline_s": 1}
-    coordinator = deployment.coordinator(1000, settings)
+def test_a_study_on_recordings_ends_when_their_releases_have_run_out(deployment):
+    coordinator = deployment.coordinator(1000, FEW_RELEASES)
+    gateway = deployment.gateway(deployment.enroll(wearers()))
+    summary = coordinator.result(PATIENCE_S)
+    assert summary["rounds"] == FEW_RELEASES["privacy.max_releases"]
+    assert summary["model_sha256"] == deployment.lines()[-1]["model_sha256"]
+    assert set(gateway.result(PATIENCE_S).values()) == {"finished"}
+
+
+def test_a_study_whose_wearables_rest_for_no_known_reason_says_how_to_finish_it(
+    deployment, caplog, monkeypatch
+):
+    monkeypatch.setattr("hfedsl.service.gateway.training.Trainee.is_spent", False)  # as if worn
+    coordinator = deployment.coordinator(1000, FEW_RELEASES | {"schedule.deadline_s": 1})
     gateway = deployment.gateway(deployment.enroll(wearers()))
     wait_for(lambda: re.search(r"resting: [2-6]\. .*releases.* with --finish", caplog.text))
     coordinator.stop()
-    summary = deployment.coordinator(1000, settings | UNHURRIED, finish=True).result(PATIENCE_S)
+    summary = deployment.coordinator(1000, FEW_RELEASES, finish=True).result(PATIENCE_S)
     assert summary["rounds"] == max(line["step"] for line in deployment.lines())
     assert summary["model_sha256"] == deployment.lines()[-1]["model_sha256"]
     assert set(gateway.result(PATIENCE_S).values()) == {"finished"}

@@ -81,6 +81,7 @@ def test_the_command_prints_json_lines_and_its_disclaimer(run):
     events = [json.loads(line) for line in result.stdout.splitlines()]
     assert 50 < events[-1]["rate_bpm"] < 110
     assert "not a medical device" in result.stderr
+    assert result.stderr.count("synthetic-01, the first of 2 recordings; --record") == 1
 
 
 def test_polling_says_when_nothing_arrives(monkeypatch):

@@ -62,6 +62,12 @@ def test_short_bouts_get_short_windows_unless_the_recipe_says_otherwise(bout_s, 
     assert tailored(load_recipe("activity", {"signal.window_s": 3}), dataset).signal.window_s == 3
 
 
+def test_a_label_on_a_few_stray_rows_does_not_shorten_the_windows():
+    stray = replace(bouts(60, 6), labels={"activity": LabelRanges.of([0], [3], ["typo"])})
+    recipe = tailored(load_recipe("activity"), Dataset("stray", (bouts(60, 6), stray)))
+    assert recipe.signal.window_s == 5.12
+
+
 @pytest.mark.parametrize(("every_s", "window_s"), [(30, 5.12), (5, 2.56), (3, 1.28)])
 def test_frequent_gaps_get_windows_that_fit_between_them(every_s, window_s):
     recording = bouts(60, 6)

@@ -1,5 +1,6 @@
 """The `hfedsl` command. Heavy imports wait inside the commands, so that --help is quick."""
 
+import io
 import json
 import sys
 from pathlib import Path
@@ -196,6 +197,8 @@ app.add_typer(services.app)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of users' names
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except (hfedsl.HfedslError, OSError) as error:

@@ -23,21 +23,22 @@ class Coded:
 
 
 class Spellings:
-    """Gives words that differ only in letter case the spelling that was met first."""
+    """Gives words that differ only in letter case or a full stop the spelling that was met first."""
 
     def __init__(self) -> None:
         self._chosen: dict[str, str] = {}
         self._merged: dict[str, None] = {}
 
     def of(self, word: str) -> str:
-        chosen = self._chosen.setdefault(unicodedata.normalize("NFKC", word).casefold(), word)
+        key = re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", word).casefold())
+        chosen = self._chosen.setdefault(key, word)
         if chosen != word:
             self._merged[f"{word} as {chosen}"] = None
         return chosen
 
     def report(self, notes: list[str]) -> None:
         if self._merged:
-            notes.append(f"letter case was ignored, reading {some_of(list(self._merged))}")
+            notes.append(f"spellings were merged, reading {some_of(list(self._merged))}")
 
 
 def wearers(cells: pd.Categorical, spellings: Spellings, notes: list[str]) -> Coded:

@@ -43,7 +43,7 @@ def fingerprint(dataset: Dataset[AnyRecording]) -> str:
     digest = hashlib.sha256(repr(sorted(dataset.test_wearers)).encode())
     for each in dataset.recordings:
         digest.update(repr((each.name, each.wearer, each.person, each.rate_hz)).encode())
-        digest.update(each.samples.tobytes())
+        digest.update(np.ascontiguousarray(each.samples).data)
         if isinstance(each, EcgRecording):
             digest.update(each.beat_samples.tobytes() + each.beat_labels.tobytes())
             continue

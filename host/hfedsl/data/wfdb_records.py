@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hfedsl.data import conventions, leads, wfdb_beats, wfdb_signal
-from hfedsl.data.files import names_of
+from hfedsl.data.files import names_of, some_of
 from hfedsl.data.limits import MAX_SAMPLES, RATES_HZ
 from hfedsl.data.recording import Dataset, EcgRecording
 from hfedsl.data.wfdb_files import Folder
@@ -48,9 +48,10 @@ def read(paths: Sequence[Path], notes: list[str]) -> Dataset[EcgRecording]:
 
     # Everything that headers and file sizes can tell is checked before any signal is read.
     chosen = []
+    own_notes: list[str] = []
     samples = 0
     for name, header in zip(names_of([each.path for each in headers]), headers, strict=True):
-        lead = _choose_lead(name, header, notes)
+        lead = _choose_lead(name, header, own_notes)
         if lead is None:
             continue
         files = wfdb_signal.whole_files(header, folders[header.path.parent])
@@ -60,10 +61,19 @@ def read(paths: Sequence[Path], notes: list[str]) -> Dataset[EcgRecording]:
             raise HfedslError(f"{header.path}: takes the data past {MAX_SAMPLES:,} samples")
         chosen.append((name, header, files, lead))
     recordings = tuple(
-        _read_record(name, header, files, lead, folders[header.path.parent], notes)
+        _read_record(name, header, files, lead, folders[header.path.parent], own_notes)
         for name, header, files, lead in chosen
     )
+    notes += _merged(own_notes)
     return Dataset("wfdb", recordings)
+
+
+def _merged(notes: list[str]) -> list[str]:
+    """One line for all the records of which the same is said."""
+    names_by_text: dict[str, list[str]] = {}
+    for name, _, text in (note.partition(": ") for note in notes):
+        names_by_text.setdefault(text, []).append(name)
+    return [f"{some_of(names)}: {text}" for text, names in names_by_text.items()]
 
 
 def _account_for_strays(
@@ -137,7 +147,7 @@ def _read_record(
             signal_file = files.get(header.channels[lead].file_name, header.path)
             raise HfedslError(f"{signal_file}: truncated: {annotations.name} runs past its end")
     else:
-        notes.append(f"{name}: no annotation file ({header.path.stem}.atr), so no beats")
+        notes.append(f"{name}: no annotation file (.atr), so no beats")
     usable = _usable_beats(name, samples, signal_mv.size, notes)
     return EcgRecording(
         name=name,

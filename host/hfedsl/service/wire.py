@@ -35,7 +35,7 @@ class Message(BaseModel):
 
 
 class Report(Message):
-    """All that the coordinator learns of a gateway. It never says why it rests."""
+    """All that the coordinator learns of a gateway. A worn wearable's never says why it rests."""
 
     kind: Literal["report"] = "report"
     wearable_key: Key
@@ -45,6 +45,7 @@ class Report(Message):
     round: Number  # the latest in which it trained or masked
     cohort: bytes  # the digest of the certificates that it has met
     release: int  # the step of the model that it holds, or -1
+    spent: bool = False  # it is fed recordings, and can give no more of them
 
 
 class Masked(Message):

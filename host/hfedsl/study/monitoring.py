@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hfedsl.data import AnyRecording, Dataset, load
-from hfedsl.data.files import some_of
+from hfedsl.data.files import printable, some_of
 from hfedsl.errors import HfedslError
 from hfedsl.gateway.installing import image_of, install_afresh
 from hfedsl.gateway.wearing import source_of, start_wearing
@@ -67,13 +67,20 @@ def monitor(
             )
         return _follow_at(wearable, run)
     folder = RunFolder(run)
-    return watch(
-        folder, _chosen(load(data, signal=folder.recipe.signal.kind), record), wearable, speed
-    )
+    dataset = load(data, signal=folder.recipe.signal.kind)
+    recording, notice = _chosen(dataset, record), ""
+    if record is None and (count := len(dataset.recordings)) > 1:
+        name = printable(recording.name)
+        notice = f"This is {name}, the first of {count:,} recordings; --record picks another."
+    return watch(folder, recording, wearable, speed, notice)
 
 
 def watch(
-    folder: RunFolder, recording: AnyRecording, url: str | None = None, speed: float | None = None
+    folder: RunFolder,
+    recording: AnyRecording,
+    url: str | None = None,
+    speed: float | None = None,
+    notice: str = "",
 ) -> Iterator[Update]:
     """The updates from one recording, whose annotations are left out."""
     recipe, architecture, models = folder.deployed()
@@ -107,6 +114,7 @@ def watch(
                 beats,
                 news.alerts,
                 news.lost,
+                notice="" if start else notice,
                 of_motion=recipe.signal.kind == "motion",
             )
             _acknowledge(wearable, news)

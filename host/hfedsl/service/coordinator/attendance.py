@@ -27,6 +27,7 @@ class Peer:
     heard_s: float = 0
     absent: bool = False  # it has cost a deadline, and is not waited for until it is heard again
     grouped: bool = False
+    spent: bool = False
 
 
 class Cohort:
@@ -73,6 +74,7 @@ class Attendance:
         identity = report.wearable_key, report.gateway_key, report.bench
         self._outdated |= identity != peer.identity
         peer.identity, peer.report, peer.absent = identity, report, False
+        peer.spent = report.spent
         peer.met, peer.release, peer.heard_s = report.cohort, report.release, time.monotonic()
         self._place(peer)
 
@@ -94,6 +96,13 @@ class Attendance:
         return bool(states["resting"]) and (
             states["free"] + states["ready"] < self._recipe.privacy.min_group
         )
+
+    def has_run_out(self) -> bool:
+        """Some are spent, and no cohort has enough others for a group, with newcomers too."""
+        others = [peer.member for peer in self.peers.values() if not peer.spent]
+        most = max(Counter(member.cohort for member in others if member).values(), default=0)
+        too_few = most + others.count(None) < self._recipe.privacy.min_group
+        return too_few and len(others) < len(self.peers)
 
     def open(self, round_number: int, still_grouped: Container[Peer]) -> None:
         self._round, self._opened_s = round_number, time.monotonic()

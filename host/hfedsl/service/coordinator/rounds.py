@@ -39,7 +39,12 @@ class Rounds:
     async def play(self) -> None:
         while self._coordinator.steps < self._recipe.training.rounds:
             self._progress("Training", self._coordinator.steps, self._recipe.training.rounds)
-            await self._play_round(self._journal.round)
+            await self._wait_for_anyone()
+            if self._has_run_out():
+                log.info("too few recordings have releases or privacy budget left: the study ends")
+                self._journal.cut_short()
+            else:
+                await self._play_round(self._journal.round)
         for too_late in self._running:
             too_late.cancel()
         self._progress("Training", self._coordinator.steps, self._recipe.training.rounds)
@@ -58,7 +63,6 @@ class Rounds:
         )
 
     async def _play_round(self, number: int) -> None:
-        await self._wait_for_anyone()
         started_s, attendance = time.monotonic(), self._attendance
         model = self._coordinator.publish(number)
         attendance.open(
@@ -72,8 +76,10 @@ class Rounds:
         )
         for peer in list(attendance.peers.values()):
             await self._offer(peer)
-        await self._wait_until(attendance.is_due)
+        await self._wait_until(lambda: attendance.is_due() or self._has_run_out())
         self._invitation = None
+        if self._has_run_out():
+            return
 
         slow, own = attendance.take()
         self._start(slow)
@@ -111,12 +117,16 @@ class Rounds:
                 log.warning(
                     "no round can begin: %s%s", self._attendance.why_no_group(), self._advice()
                 )
-            return self._attendance.has_anyone()
+            return self._attendance.has_anyone() or self._has_run_out()
 
         await self._wait_until(has_anyone)
 
+    def _has_run_out(self) -> bool:
+        return self._coordinator.steps > 0 and self._attendance.has_run_out()
+
     def _advice(self) -> str:
-        """Gateways do not say why they rest, so the study cannot tell that it is over."""
+        """Worn wearables gain windows and do not say why they rest, so only the operator can tell
+        that their study is over."""
         if not (self._coordinator.steps and self._attendance.too_many_rest()):
             return ""
         return (

@@ -173,7 +173,8 @@ class Seat:
             return
         changes: dict[str, object] = {"state": "resting", "release": self.home.state.release}
         if trainee := self.trainee:
-            changes |= {"round": trainee.round, "cohort": trainee.cohort}
+            spent = trainee.is_spent and not self.care.is_worn
+            changes |= {"round": trainee.round, "cohort": trainee.cohort, "spent": spent}
             if not (trainee.objection or self.finished):
                 changes["state"] = "ready" if trainee.gateway.has_update else "free"
         report, now_s = self._report.model_copy(update=changes), time.monotonic()

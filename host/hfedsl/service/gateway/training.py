@@ -40,6 +40,13 @@ class Trainee:
             return "it has no releases or privacy budget left"
         return self.gateway.objection
 
+    @property
+    def is_spent(self) -> bool:
+        """Whether it has trained, and has no releases or privacy budget left."""
+        gateway, found_none = self.gateway, time.monotonic() < self._spent_until_s
+        is_idle = gateway.sums_entered > 0 and not gateway.has_update
+        return is_idle and (found_none or gateway.is_spent)
+
     def follow_store(self, labelled: int) -> Procedure[None]:
         """The plan depends on how many windows there are."""
         if self.gateway.wearable.channel.restarts != self._restarts:

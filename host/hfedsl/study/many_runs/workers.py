@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from joblib.externals.loky import ProcessPoolExecutor
+from loky import ProcessPoolExecutor
+from loky.backend.context import LokyContext
 
 from hfedsl.errors import HfedslError
 from hfedsl.folders import write_atomically
@@ -85,7 +86,10 @@ class Workers:
     def _start(self) -> ProcessPoolExecutor:
         threads = str(max(1, thread_count() // self._count))
         limits = dict.fromkeys(("HFEDSL_THREADS", "OPENBLAS_NUM_THREADS"), threads)
-        return ProcessPoolExecutor(1, initializer=_follow, initargs=(os.getpid(),), env=limits)
+        # Named outright, since joblib registers its own copy of loky under the same name.
+        return ProcessPoolExecutor(
+            1, context=LokyContext(), initializer=_follow, initargs=(os.getpid(),), env=limits
+        )
 
     def _collect(self, future: Future[str]) -> Ended:
         job, process = self._busy.pop(future)

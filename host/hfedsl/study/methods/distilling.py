@@ -88,9 +88,8 @@ class Distiller:
 
     def _cuts(self, parameters: Floats, windows: Int8s) -> Floats:
         table = self._large.wearable
-        cuts = table.run(table.quantize(parameters[: self._before_cut]), windows)
-        real: Floats = (cuts.astype(np.float32) - table.output.zero) * 2.0**table.output.exponent
-        return real
+        weights = table.quantize(parameters[: self._before_cut])
+        return table.output.real(table.run(weights, windows))
 
     def _points(self, parameters: Floats, random: np.random.Generator, step: int) -> Floats:
         """Cuts of made-up beats; on a clipped cut's sphere, also near them and anywhere."""

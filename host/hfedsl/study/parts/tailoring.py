@@ -1,21 +1,19 @@
 """Settles what a recipe leaves to the data: its task, its classes and its windows."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from hfedsl.data import ACTIVITY, GYRO_CHANNELS, RHYTHM, Dataset, RangeRecording
+from hfedsl.data.files import some_of
 from hfedsl.errors import HfedslError
 from hfedsl.model.recipe import WINDOWS_S, Recipe
 from hfedsl.native import core
 
-MOST_NAMED = 5
 
-
-def listed(names: list[str] | tuple[str, ...]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(repr(name) for name in names[:MOST_NAMED]) + more
+def listed(names: Iterable[str]) -> str:
+    return some_of(list(map(repr, names)), 5)
 
 
 def tailored(recipe: Recipe, dataset: Dataset | None, earlier: Recipe | None = None) -> Recipe:
@@ -73,7 +71,7 @@ def other_labels_note(dataset: Dataset, recipe: Recipe) -> list[str]:
 def _classes_of(dataset: Dataset, task: str) -> tuple[str, ...]:
     tasks = dataset.classes
     if task not in tasks:
-        others = f"; set data.task to one of {listed(list(tasks))}" if tasks else ""
+        others = f"; set data.task to one of {listed(tasks)}" if tasks else ""
         raise HfedslError(f"{dataset.name} has no labels for the task {task!r}{others}")
     if not 2 <= len(classes := tasks[task]) <= core.MAX_CLASSES:
         raise HfedslError(
@@ -93,12 +91,17 @@ def _ranges(dataset: Dataset, task: str) -> Iterator[tuple[str, float]]:
 
 
 def _window_s(dataset: Dataset, task: str, classes: tuple[str, ...]) -> float:
-    """The longest at which every class has half of its time in ranges that surely hold a window."""
+    """The longest at which every class has half of its time in ranges that surely hold a window.
+
+    A class that fills no window of any length, such as a mistyped label, has no say.
+    """
     ranges = [(name, duration_s) for name, duration_s in _ranges(dataset, task) if name in classes]
+    classes = tuple({name for name, duration_s in ranges if duration_s >= WINDOWS_S[-1]})
+    ranges = [each for each in ranges if each[0] in classes]
     for window_s in WINDOWS_S:
         surplus_s = dict.fromkeys(classes, 0.0)
         for name, duration_s in ranges:
             surplus_s[name] += duration_s if duration_s >= 1.5 * window_s else -duration_s
-        if min(surplus_s.values()) >= 0:
+        if min(surplus_s.values(), default=-1) >= 0:
             break
     return window_s
