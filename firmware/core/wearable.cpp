@@ -9,8 +9,8 @@ using protocol::outcome;
 using protocol::string_of;
 using protocol::view;
 
-constexpr int64_t kLongestStepMs = 600'000;
-constexpr int64_t kLongestWaitMs = 86'400'000;  // between steps, or for a group
+constexpr int64_t kLongestSilenceMs = 600'000;  // a worn wearable's gateway polls each second
+constexpr int64_t kLongestRoundMs = 86'400'000;
 
 Key fresh_key(Port& port) {
   Key key;
@@ -50,12 +50,13 @@ Wearable::Wearable(Port& port, live::Sensors& sensors)
 }
 
 void Wearable::work() {
-  // A gateway that went away must leave neither an open batch, which keeps the store from making
-  // room, nor an open round, which makes classifying dear.
-  const int64_t limit_ms = learner_.in_step() ? kLongestStepMs : kLongestWaitMs;
-  if (learner_.in_round() && acquisition_.is_worn() &&
-      sensors_.uptime_ms() - last_step_ms_ > limit_ms)
-    learner_.forget();
+  // An open batch keeps the store from making room, and an open round makes classifying dear.
+  // A gateway that has lost its wearable drops the update, so nothing is gained by keeping it.
+  if (learner_.in_round() && acquisition_.is_worn()) {
+    const int64_t now_ms = sensors_.uptime_ms();
+    if (now_ms - heard_ms_ > kLongestSilenceMs || now_ms - began_ms_ > kLongestRoundMs)
+      learner_.forget();
+  }
   classifier_.make_way(learner_.in_round());
   store_.hold(learner_.in_step());
   acquisition_.run();
@@ -67,6 +68,7 @@ privacy::Identity Wearable::identity_under(const Key& authority) const {
 
 reply Wearable::handle(const request& message) {
   work();
+  heard_ms_ = sensors_.uptime_ms();
   store_.hold(learner_.in_step() || reads_windows(message));
   switch (message.Union_choice) {
     case request::request_union_hello_m_c:

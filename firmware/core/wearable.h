@@ -69,7 +69,8 @@ class Wearable final : private protocol::Handler {
   live::Diary diary_;
   Sensor sensor_;
   live::Acquisition acquisition_;
-  int64_t last_step_ms_ = 0;  // the uptime of the last begin or forward
+  int64_t heard_ms_ = 0;  // the uptime of the last request
+  int64_t began_ms_ = 0;  // and of the last begin
 };
 
 }  // namespace hfedsl

@@ -29,14 +29,13 @@ Refusal Wearable::on_begin(const begin& message) {
   if (message.epoch > INT32_MAX) return Refusal::kMalformed;  // epochs must never wrap around
   const Refusal refusal = learner_.begin(message.round);
   if (refusal != Refusal::kNone) return refusal;
-  last_step_ms_ = sensors_.uptime_ms();
+  began_ms_ = heard_ms_;
   ledger_.record({message.round, ledger_.latest().epoch});
   sampler_.skip_to(message.epoch, message.drawn);
   return Refusal::kNone;
 }
 
 reply Wearable::on_forward() {
-  last_step_ms_ = sensors_.uptime_ms();
   training::Learner::Release released;
   const Refusal refusal = learner_.release(endpoint_.outbox(), released);
   if (refusal != Refusal::kNone) return outcome(refusal);

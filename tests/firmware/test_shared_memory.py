@@ -1,22 +1,25 @@
 """A round and the classifier share their memory, and neither changes the other's results."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from heartbeats import RECIPE, constant_model, listen, listen_as_installed, rhythm
 from lines import Line
-from support import Rig, random_layers
+from support import Rig, random_layers, random_windows
 from worn import Worn, pretrained_image
 
-from hfedsl.errors import HfedslError
+from arm_wearable import ArmTransport
+from hfedsl.errors import HfedslError, TooBigError
 from hfedsl.gateway.installing import image_of
 from hfedsl.link.lockstep import run
 from hfedsl.link.provisioning import provisioning_record
 from hfedsl.link.requests import REFUSALS, Request
-from hfedsl.model.layer_table import Kind, Row, Tensor
+from hfedsl.link.wearable import Wearable
+from hfedsl.model.layer_table import Kind, LayerTable, Row, Tensor
 from hfedsl.native import core
-from hfedsl.study.wearables.bench import samples_of
+from hfedsl.study.wearables.bench import samples_of, virtual_transport
 
 RECORDING = rhythm(("N", 30, 0.7), ("V", 5, 0.5), ("N", 1, 1.1), ("N", 20, 0.7))
 UNMASKED = {"privacy.masks": "off", "training.local_steps": 2}
@@ -135,15 +138,53 @@ def test_a_round_whose_every_reply_is_lost_once_gives_the_same_update():
     assert update_and_frames(lambda sent: sent.count(sent[-1]) == 1) == (update, 2 * frames)
 
 
-def test_a_worn_wearable_waits_a_day_for_its_group_and_then_ends_the_round():
+@pytest.mark.parametrize(
+    ("polls", "apart_s", "is_kept"),
+    [(1, 599, True), (1, 601, False), (170, 500, True), (175, 500, False)],
+)
+def test_a_worn_wearable_keeps_its_update_for_a_day_or_until_its_gateway_is_silent(
+    polls, apart_s, is_kept
+):
     worn = Worn()
     rig = Rig("ecg", UNMASKED, transport=worn.transport)
     worn.wearable = rig.wearable
     worn.start(RECIPE)
+    worn.wait(7200)
     rig.begin()
     step(rig)
-    worn.wait(23 * 3600)
-    step(rig)
-    worn.wait(25 * 3600)
-    with pytest.raises(HfedslError, match="out of order"):
+    for _ in range(polls):
+        worn.wait(apart_s)
+        run(rig.wearable.poll())
+    with nullcontext() if is_kept else pytest.raises(HfedslError, match="out of order"):
         finish(rig)
+
+
+def test_a_round_that_finds_no_window_ends_at_once_and_keeps_the_weights():
+    rig = Rig("ecg", UNMASKED, count=0)
+    rig.begin()
+    assert len(run(rig.wearable.forward())[0]) == 0
+    run(rig.wearable.begin(2))  # an open round would refuse it
+
+
+def test_the_largest_model_that_installs_leaves_the_board_room_to_seal_a_window():
+    def installs(wearable, window_bytes):
+        window = Tensor(0, window_bytes, 1, 0, -4)
+        hidden = Tensor(window.size, window_bytes, 4, 0, -2)
+        flat = replace(hidden, length=1, channels=hidden.size)
+        scores = Tensor(window.size + hidden.size, 1, len(RECIPE.data.classes), 0, -2)
+        rows = Row(Kind.CONV, window, hidden), Row(Kind.CONV, flat, scores)
+        table = LayerTable((window,), rows)
+        parameters = np.full(table.parameter_count, 0.01, np.float32)
+        try:
+            run(wearable.install(image_of(RECIPE, table, parameters)))
+        except TooBigError:
+            return False
+        return True
+
+    board = ArmTransport(0, 250)
+    virtual, wearable = Wearable(virtual_transport()), Wearable(board)
+    largest = next(size for size in range(1024, 0, -4) if installs(virtual, size))
+    assert installs(wearable, largest)
+    run(wearable.deposit(np.zeros(1, np.uint8), random_windows(1, largest)))
+    used = board.most_bytes()
+    assert 0 <= core.CLASSIFIER_BYTES - used["work"] - used["scratch"] < largest

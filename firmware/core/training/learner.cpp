@@ -120,7 +120,10 @@ Refusal Learner::open_batch() {
   if (!store_.takes(plan_.window_bytes)) return Refusal::kOtherWindows;
   batch_size_ = sampler_.draw({batch_, plan_.batch});
   released_ = absorbed_ = augmented_ = vector_bytes_moved_ = 0;
-  if (batch_size_ == 0) return Refusal::kNone;
+  if (batch_size_ == 0) {
+    if (optimizer_.steps() == 0) state_ = State::kLoaded;  // there will be no update to wait for
+    return Refusal::kNone;
+  }
   choose_room();
   optimizer_.prepare_step(network_, weights_, plan_.local_rate);
   augmentation_.resume(port_.crypto(), {key_for(Purpose::kAugmentation)});

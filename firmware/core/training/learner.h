@@ -10,7 +10,7 @@ namespace hfedsl::training {
 // The wearable's side of a round. The order of calls is
 //   adopt, then for each round: load..., begin, steps, finish, deliver...;
 // where a step is release... then absorb..., or one call of train. Region::kWork is its own from
-// begin until the last part of the update is delivered.
+// begin until the last part of the update is delivered, or until the first batch proves empty.
 class Learner {
  public:
   struct Release {
