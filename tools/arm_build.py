@@ -53,7 +53,6 @@ def build(
         COMPILER,
         *(firmware / "cortex_m4.flags").read_text().split(),
         *("-std=c++17", "-fno-exceptions", "-fno-rtti", "-Wall", "-Wextra", f"-I{firmware}"),
-        *(f"-isystem{source.parent}" for source in sources if source.suffix == ".c"),
         *(f"-isystem{folder}" for folder in includes),
         *("-fno-threadsafe-statics", "-Wno-psabi"),
         *("-nostartfiles", "--specs=nosys.specs"),

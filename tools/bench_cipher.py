@@ -1,20 +1,17 @@
 """Modelled Cortex-M4 cycles of the link's and the flash's cipher. Ends with one line of JSON."""
 
 import json
-import tempfile
-from pathlib import Path
 
-from arm_build import FIRMWARE, BuildError, build
-from bench_masks import MONOCYPHER
+from arm_build import FIRMWARE, BuildError, build_on_shipped_code, load
 from benchmarking import run_benchmark
-from m4cycles import Machine, RunError
+from m4cycles import RunError
 
 ENTRIES = [f"bench_{name}" for name in ("seal", "hello", "welcome")]
-SOURCES = [FIRMWARE / "core/protocol/session.cpp", MONOCYPHER]
 SHORT, LONG = 64, 4096
 
 
-def measure(machine: Machine) -> dict[str, float]:
+def measure() -> dict[str, float]:
+    machine = load(build_on_shipped_code(FIRMWARE / "bench/cipher_bench.cpp", ENTRIES))
     short, long = (machine.call(machine.find("bench_seal"), n)["cycles"] for n in (SHORT, LONG))
     per_byte = (long - short) / (LONG - SHORT)
     machine.run(machine.find("bench_hello"))
@@ -30,10 +27,7 @@ def measure(machine: Machine) -> dict[str, float]:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        source, elf = FIRMWARE / "bench/cipher_bench.cpp", Path(folder) / "bench.elf"
-        machine = build(source, ENTRIES, elf, sources=SOURCES)
-    print(json.dumps(measure(machine)))
+    print(json.dumps(measure()))
 
 
 if __name__ == "__main__":

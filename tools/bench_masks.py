@@ -6,10 +6,8 @@ Groups form within a cohort, so no fleet costs a wearable more than this.
 import argparse
 import json
 import secrets
-import tempfile
-from pathlib import Path
 
-from arm_build import FIRMWARE, BuildError, build
+from arm_build import FIRMWARE, BuildError, build_on_shipped_code, load
 from benchmarking import run_benchmark
 from hfedsl.coordinator.enrollment import Authority
 from hfedsl.messages import members_of
@@ -17,15 +15,14 @@ from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.model.updates import TALLY_BYTES, update_format, value_bytes
 from hfedsl.native import core
-from m4cycles import Machine, RunError
+from m4cycles import RunError
 
 ENTRIES = [f"bench_{name}" for name in ("exchange", "start", "introduce", "mask", "reveal")]
-MONOCYPHER = FIRMWARE.parent / ".tools" / "monocypher" / "monocypher.c"
-SOURCES = [FIRMWARE / "core/privacy/masker.cpp", FIRMWARE / "core/privacy/random.cpp", MONOCYPHER]
 
 
-def measure(machine: Machine, size: int, bits: int, min_group: int) -> dict[str, int]:
+def measure(size: int, bits: int, min_group: int) -> dict[str, int]:
     """The masked bytes are checked against the native core's."""
+    machine = load(build_on_shipped_code(FIRMWARE / "bench/masks_bench.cpp", ENTRIES))
     authority, keys = Authority(), [secrets.token_bytes(32) for _ in range(core.MAX_GROUP)]
     maskers = [core.GatewayMasker(key, authority.public_key, False) for key in keys]
     exchange = machine.run(machine.find("bench_exchange"))
@@ -60,10 +57,7 @@ def main() -> None:
     recipe = load_recipe(parser.parse_args().recipe)
     bits = update_format(recipe, split=True).bits
     size = value_bytes(Architecture.of(recipe).wearable.parameter_count, bits)
-    with tempfile.TemporaryDirectory() as folder:
-        main_source, elf = FIRMWARE / "bench/masks_bench.cpp", Path(folder) / "bench.elf"
-        machine = build(main_source, ENTRIES, elf, sources=SOURCES)
-    cycles = measure(machine, size, bits, recipe.privacy.min_group)
+    cycles = measure(size, bits, recipe.privacy.min_group)
     agreement = core.MAX_GROUP * cycles["introduction_cycles"] // recipe.training.rounds
     total = cycles["mask_cycles"] + cycles["recovery_cycles"] + agreement
     print(f"{total:,} modelled cycles a round, of which {agreement:,} are key agreement")

@@ -1,7 +1,7 @@
 """The whole wearable in modelled Cortex-M4 cycles. Ends with one line of JSON.
 
 It counts rounds and sensing on the shipped Arm code, and holds the energy model against the count.
-docs/kernels.md explains the figures.
+docs/wearable.md explains the figures.
 """
 
 import argparse

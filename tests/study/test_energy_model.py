@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+import bench_cipher
+import bench_masks
 from counted_rounds import CASES, CountedRound
-from hfedsl.study.energy.cycles import SENSING_PER_SECOND
+from hfedsl.study.energy.cycles import CIPHER_PER_BYTE, INTRODUCTION, SENSING_PER_SECOND
 from wearable_profile import count_sensing, ram_of
 
 
@@ -28,6 +30,12 @@ def test_no_causes_error_hides_behind_anothers(counted):
     _, result, _ = counted
     for cause, cycles in result["modelled_cycles_by_cause"].items():
         assert abs(cycles - result["cycles_by_cause"][cause]) < 0.04 * result["cycles"], cause
+
+
+def test_an_introduction_and_the_cipher_take_the_modelled_cycles():
+    masking = bench_masks.measure(size=1000, bits=16, min_group=5)
+    assert masking["introduction_cycles"] == pytest.approx(INTRODUCTION, rel=0.1)
+    assert bench_cipher.measure()["cycles_per_byte"] == pytest.approx(CIPHER_PER_BYTE, rel=0.1)
 
 
 def test_a_worn_wearable_spends_the_modelled_cycles(counted):
