@@ -3,7 +3,6 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-CLOCK_HZ: int
 PROTOCOL_VERSION: int
 MAX_DATA_BYTES: int
 WORKSPACE_BYTES: int

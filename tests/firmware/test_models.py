@@ -101,6 +101,11 @@ def test_a_damaged_image_is_refused_or_runs_and_never_costs_the_model():
         classes_given(wearable)
 
 
+def test_a_model_that_is_just_too_big_is_said_to_need_more_than_there_is():
+    with pytest.raises(HfedslError, match=r"needs 22\.9 kB of flash, and there are 22\.8 kB"):
+        run(Wearable(virtual_transport()).install(bytes(core.MAX_IMAGE_BYTES + 4)))
+
+
 def test_a_private_copy_outlives_resets_and_shared_models_until_it_is_discarded():
     rig = wearer_of_class(S)
     assert tuned(rig.wearable).kept

@@ -1,4 +1,4 @@
-// Virtual boards.
+// Virtual boards and their sensors.
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/vector.h>
@@ -79,9 +79,32 @@ nb::bytes batch_windows(const VirtualBoard& board) {
   return to_python(windows.data(), windows.size());
 }
 
+void bind_sensors(nb::module_& module) {
+  nb::class_<VirtualSensors>(module, "VirtualSensors")
+      .def("attach",
+           [](VirtualSensors& sensors, uint8_t source, uint32_t rate_millihz, uint32_t full_scale) {
+             sensors.attach(static_cast<live::Source>(source), {rate_millihz, full_scale});
+           })
+      .def("feed",
+           [](VirtualSensors& sensors, const nb::bytes& frames) { sensors.feed(view(frames)); })
+      .def("pass_time", &VirtualSensors::pass_time)
+      .def_prop_ro("running",
+                   [](const VirtualSensors& sensors) { return sensors.running().has_value(); })
+      .def_prop_ro("waiting_frames", &VirtualSensors::waiting_frames)
+      .def_prop_rw(
+          "build_id",
+          [](const VirtualSensors& sensors) {
+            return to_python(sensors.build_id().data, sensors.build_id().size);
+          },
+          [](VirtualSensors& sensors, const nb::bytes& id) { sensors.set_build_id(view(id)); })
+      .def_prop_rw("battery_millivolts", &VirtualSensors::battery_millivolts,
+                   &VirtualSensors::set_battery_millivolts);
+}
+
 }  // namespace
 
 void bind_link(nb::module_& module) {
+  bind_sensors(module);
   nb::class_<VirtualBoard>(module, "VirtualBoard")
       .def("__init__",
            [](VirtualBoard* board, const nb::bytes& provisioning, const nb::bytes& entropy) {

@@ -53,7 +53,7 @@ class News(NamedTuple):
 def read_alerts(data: bytes, clock: bytes = b"") -> list[Alert]:
     kinds, alerts = list(UNITS), []
     for time, number, figure, boot in np.frombuffer(data, _LAYOUT).tolist():
-        kind, time_s, error_s = kinds[number - 1], time / core.CLOCK_HZ, None
+        kind, time_s, error_s = kinds[number - 1], time / core.RATE_HZ, None
         if boot:
             time_s, error_s = Clock.read(clock).moment_of(boot, time_s)
         alerts.append(Alert(kind, time_s, figure, UNITS[kind], error_s))
@@ -68,5 +68,5 @@ def read_latest(count: int, ring: bytes) -> tuple[Window, ...]:
 def alerts_of(times_s: NDArray[np.float64], aami_classes: NDArray[np.str_]) -> list[Alert]:
     """The alerts that a wearable would raise if it found just these beats and trusted them."""
     origins = np.select([aami_classes == "V", aami_classes == "S"], [1, 2]).astype(np.uint8)
-    times = np.rint(times_s * core.CLOCK_HZ).astype("<i4")
+    times = np.rint(times_s * core.RATE_HZ).astype("<i4")
     return read_alerts(core.alerts_of(times.tobytes(), origins.tobytes()))

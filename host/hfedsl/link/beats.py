@@ -26,7 +26,7 @@ class Beats(NamedTuple):
         rows = np.frombuffer(data, _LAYOUT)
         classes = rows["class"].astype(np.int64)
         return cls(
-            rows["time"] / core.CLOCK_HZ,
+            rows["time"] / core.RATE_HZ,
             rows["mark"].astype(np.int64),
             np.where(classes == NO_CLASS, -1, classes),
             rows["trusted"],

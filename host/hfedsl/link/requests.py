@@ -1,5 +1,6 @@
 """The numbers of a wearable's requests, and what its refusals mean."""
 
+import math
 import struct
 from collections.abc import Callable, Iterable
 from enum import IntEnum
@@ -86,9 +87,9 @@ class Requester:
             return self._malformed()
         if reason in LIMITS:
             what, limit = LIMITS[reason]
-            return TooBigError(
-                f"it needs {detail / 1024:.1f} kB of {what}, and there are {limit / 1024:.0f} kB"
-            )
+            # Rounded apart, so that a near miss does not read as a fit.
+            needed_kb, limit_kb = math.ceil(detail / 102.4) / 10, 10 * limit // 1024 / 10
+            return TooBigError(f"it needs {needed_kb} kB of {what}, and there are {limit_kb:g} kB")
         name = self.channel.transport.name
         return HfedslError(f"{name} refused {request.name.lower()}: {REFUSALS[reason]}")
 
