@@ -128,7 +128,7 @@ def test_forward_passes_cost_a_quarter_of_cmsis_nn_and_whole_steps_less_than_it(
 
 @needs_arm
 def test_the_dearest_of_a_thousand_seeded_models_take_a_cycle_and_a_half_for_each_product(machine):
-    for seed in (883, 98, 573, 990, 843):
+    for seed in (883, 843, 98, 493, 990):
         model = measured_models.seeded_table(seed)
         forward = bench_kernels.checked_batch(machine, model, 1, learn=False).total("forward")
         assert 0 < forward <= 1.5 * model.multiply_accumulates
