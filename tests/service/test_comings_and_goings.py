@@ -7,6 +7,7 @@ import threading
 
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 from deployment import (
     AS_IN_A_DRY_RUN,
@@ -28,6 +29,7 @@ from hfedsl.link.lockstep import run
 from hfedsl.link.provisioning import provisioning_record
 from hfedsl.link.virtual import VirtualTransport
 from hfedsl.link.wearable import Wearable
+from hfedsl.service.coordinator.attendance import Attendance
 from hfedsl.service.coordinator.study import Study
 from hfedsl.service.coordinator.summing import Summing
 from hfedsl.service.credential import Credential
@@ -234,12 +236,40 @@ def test_a_study_on_recordings_ends_when_their_releases_have_run_out(deployment)
     assert set(gateway.result(PATIENCE_S).values()) == {"finished"}
 
 
-def test_a_study_whose_wearables_rest_for_no_known_reason_says_how_to_finish_it(
-    deployment, caplog, monkeypatch
+def test_a_worn_wearable_never_reports_that_it_is_spent(deployment, monkeypatch):
+    reports = []
+    monkeypatch.setattr(Attendance, "hear", lambda _, _peer, report: reports.append(report))
+    monkeypatch.setattr("hfedsl.service.gateway.training.Trainee.is_spent", True)
+    deployment.coordinator(1000)
+    board = VirtualTransport(provisioning_record(bench=False), bytes(4096))
+    board.board.sensors.attach(SOURCES.index("ecg"), 250_000, 32_000)
+    deployment.gateway(deployment.enroll(["ana"]), wearables=[board])
+    assert not wait_for(lambda: reports)[0].spent
+
+
+def test_a_restarted_gateway_whose_stores_wait_for_model_labels_does_not_end_the_study(
+    deployment, tmp_path
 ):
-    monkeypatch.setattr("hfedsl.service.gateway.training.Trainee.is_spent", False)  # as if worn
+    (data := tmp_path / "unlabelled").mkdir()
+    for recording in load(SMALL_COHORT).recordings:
+        times_s = np.arange(len(recording.signal_mv)) / recording.rate_hz
+        table = pd.DataFrame({"time": times_s, "ecg": recording.signal_mv})
+        table.to_csv(data / f"{recording.wearer}.csv", index=False)
+    coordinator = deployment.endless(from_run="pretrained", reference="synthetic:3x2")
+    credentials = deployment.enroll(wearers())
+    for _ in range(2):
+        gateway = deployment.gateway(credentials, data=data)
+        goal = len(deployment.lines()) + 3
+        wait_for(lambda goal=goal: coordinator.done() or len(deployment.lines()) >= goal)
+        assert not coordinator.done()
+        gateway.stop()
+
+
+def test_a_study_in_which_someone_has_yet_to_connect_goes_on_and_says_how_to_finish_it(
+    deployment, caplog
+):
     coordinator = deployment.coordinator(1000, FEW_RELEASES | {"schedule.deadline_s": 1})
-    gateway = deployment.gateway(deployment.enroll(wearers()))
+    gateway = deployment.gateway(deployment.enroll([*wearers(), "ana"])[:-1])
     wait_for(lambda: re.search(r"resting: [2-6]\. .*releases.* with --finish", caplog.text))
     coordinator.stop()
     summary = deployment.coordinator(1000, FEW_RELEASES, finish=True).result(PATIENCE_S)

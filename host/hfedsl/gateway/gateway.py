@@ -79,6 +79,8 @@ class Gateway:
     def prepare(self) -> Procedure[None]:
         """Gives the wearable its plan."""
         self._loaded = None
+        if not self._stored:  # its first labels need not wait for the next judgement
+            self._judged_s = -math.inf
         self._stored = (yield from self.wearable.status()).labelled
         batch, self._steps = steps_for(self._recipe, self._stored)
         yield from self.wearable.adopt(

@@ -29,6 +29,11 @@ class Peer:
     grouped: bool = False
     spent: bool = False
 
+    @property
+    def is_bench(self) -> bool:
+        """False until it has been heard."""
+        return self.identity is not None and self.identity[2]
+
 
 class Cohort:
     """Its members as they were when it was dealt. Certificates are signed when first needed."""
@@ -98,11 +103,14 @@ class Attendance:
         )
 
     def has_run_out(self) -> bool:
-        """Some are spent, and no cohort has enough others for a group, with newcomers too."""
-        others = [peer.member for peer in self.peers.values() if not peer.spent]
-        most = max(Counter(member.cohort for member in others if member).values(), default=0)
-        too_few = most + others.count(None) < self._recipe.privacy.min_group
-        return too_few and len(others) < len(self.peers)
+        """All are known to be on the bench, and the spent leave no cohort enough for a group."""
+        peers = self.peers.values()
+        if not (any(peer.spent for peer in peers) and all(peer.is_bench for peer in peers)):
+            return False
+        if self._outdated:
+            self._deal()
+        left = (sum(not peer.spent for peer in cohort.peers) for cohort in self._cohorts)
+        return max(left) < self._recipe.privacy.min_group
 
     def open(self, round_number: int, still_grouped: Container[Peer]) -> None:
         self._round, self._opened_s = round_number, time.monotonic()
@@ -142,7 +150,7 @@ class Attendance:
 
     def why_no_group(self) -> str:
         states = self._states()
-        bench = sum(peer.identity[2] for peer in self.peers.values() if peer.identity)
+        bench = sum(peer.is_bench for peer in self.peers.values())
         mixed = 0 < bench < sum(len(cohort.peers) for cohort in self._cohorts)
         return (
             f"{self.lobby.why_no_group()}. Enrolled: {len(self.peers)}, "
@@ -157,7 +165,7 @@ class Attendance:
         """As a dry run deals its wearers. An ordinary wearable refuses a bench one as neighbor."""
         self._outdated, self._cohorts = False, []
         for bench in (False, True):
-            peers = [p for p in self.peers.values() if p.identity and p.identity[2] == bench]
+            peers = [p for p in self.peers.values() if p.identity and p.is_bench == bench]
             for places in cohorts_of(len(peers)):
                 number, dealt = len(self._cohorts), [peers[place] for place in places]
                 self._cohorts.append(Cohort(number, dealt, self._authority))

@@ -42,9 +42,12 @@ class Trainee:
 
     @property
     def is_spent(self) -> bool:
-        """Whether it has trained, and has no releases or privacy budget left."""
+        """Whether it has trained, and has no releases or privacy budget left.
+
+        A store without labels is not spent: after a restart, it waits for a model to label it.
+        """
         gateway, found_none = self.gateway, time.monotonic() < self._spent_until_s
-        is_idle = gateway.sums_entered > 0 and not gateway.has_update
+        is_idle = bool(gateway.sums_entered and self._labelled) and not gateway.has_update
         return is_idle and (found_none or gateway.is_spent)
 
     def follow_store(self, labelled: int) -> Procedure[None]:
