@@ -6,6 +6,7 @@ import pytest
 from data.csv_samples import loaded, motion, noted, ranges, written
 
 from hfedsl.data import load
+from hfedsl.errors import HfedslError
 
 (HEART,) = load("synthetic:1x1").recordings
 
@@ -65,6 +66,20 @@ def test_ecg_labels_that_are_no_beat_classes_are_refused(tmp_path, refusal):
 def test_microvolts_become_millivolts(tmp_path):
     (recording,) = loaded(tmp_path, ecg(column="ECG (µV)")).recordings
     np.testing.assert_allclose(recording.signal_mv, HEART.signal_mv / 1000, rtol=1e-6)
+
+
+@pytest.mark.parametrize("column", ["signal", "Voltage (mV)", "ch1", "MCL1", "chest_ecg"])
+def test_a_lead_under_another_name_is_taken_with_a_note(tmp_path, column):
+    dataset = loaded(tmp_path, ecg(column=column).assign(lead_off=0).iloc[:, ::-1])
+    np.testing.assert_array_equal(dataset.recordings[0].signal_mv, HEART.signal_mv)
+    assert noted(dataset, f"so {column} was taken for it")
+
+
+def test_no_lead_is_guessed_beside_a_file_that_names_its_own_or_for_another_signal(tmp_path):
+    with pytest.raises(HfedslError, match="its columns are time, value"):
+        loaded(tmp_path, ecg(column="value"), "ppg")
+    written(tmp_path, ecg(), "named.csv")
+    assert [each.name for each in load(tmp_path).recordings] == ["named"]
 
 
 def test_ppg_takes_the_accelerometer_and_the_same_file_serves_as_motion(tmp_path):

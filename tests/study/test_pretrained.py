@@ -1,7 +1,9 @@
+import pandas as pd
 import pytest
 from support import SMALL_COHORT
 
 import hfedsl
+from hfedsl.data import load
 from hfedsl.study.output.run_folder import RunFolder
 
 
@@ -25,3 +27,13 @@ def test_its_name_works_wherever_a_run_is_expected():
     assert metrics["accuracy"] > 0.8
     with pytest.raises(hfedsl.HfedslError, match="needs a whole run"):
         hfedsl.audit("pretrained")
+
+
+def test_a_loggers_glitch_costs_a_recording_no_more_than_the_beats_beside_it(tmp_path):
+    (heart,) = load("synthetic:1x1").recordings
+    table = pd.DataFrame({"ecg": heart.signal_mv, "label": ""})
+    table.loc[heart.beat_samples, "label"] = heart.beat_labels
+    table.loc[5000:5002, "ecg"] = -999_999
+    table.assign(time=table.index / heart.rate_hz).to_csv(tmp_path / "a.csv", index=False)
+    metrics = hfedsl.evaluate("pretrained", tmp_path / "a.csv", tmp_path / "out")
+    assert metrics["detection"]["sensitivity"] > 0.9

@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hfedsl.arrays import UNLABELLED
 from hfedsl.data import ACC_CHANNELS, Dataset, LabelRanges, MotionRecording, load
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.output.run_folder import Deployed
 from hfedsl.study.parts.roles import assign_roles
-from hfedsl.study.parts.tailoring import tailored
+from hfedsl.study.parts.splits import all_parts
+from hfedsl.study.parts.tailoring import other_labels_note, tailored
 from hfedsl.study.progress import silent
 from hfedsl.study.scores.classifying import Trial
 from hfedsl.study.wearables.bench import Bench
@@ -74,3 +76,13 @@ def test_frequent_gaps_get_windows_that_fit_between_them(every_s, window_s):
     recording.samples[:: 25 * every_s] = np.nan
     recipe = tailored(load_recipe("activity"), Dataset("gaps", (recording,)))
     assert recipe.signal.window_s == window_s
+
+
+def test_labels_in_another_spelling_are_the_models_classes():
+    labels = LabelRanges.of([0, 500, 1000], [500, 1000, 1500], ["Sit down", "-1.5", "WALK"])
+    dataset = Dataset("other", (replace(bouts(30, 2), labels={"activity": labels}),))
+    recipe = tailored(
+        load_recipe("activity", {"data.classes": ["walk", "sit_down", "1.5"]}), dataset
+    )
+    assert all_parts(dataset, recipe.data)[0].labels.tolist() == [1, UNLABELLED, 0]
+    assert "no class '-1.5';" in other_labels_note(dataset, recipe)[0]

@@ -59,14 +59,28 @@ def read(paths: Sequence[Path], notes: list[str], wanted: Signal | None) -> Data
 
 
 def _headers(paths: Sequence[Path], notes: list[str], wanted: Signal | None) -> list[Header]:
-    headers = []
+    """An ECG's column is guessed only if no file names a signal: tables would pass for one."""
+    headers, skipped = _read_headers(paths, wanted, guess=False)
+    if not headers and wanted in (None, "ecg"):
+        headers, skipped = _read_headers(paths, wanted, guess=True)
+        titles = {column.title for each in headers for column in each.sensors[0].values()}
+        if titles:
+            notes.append(f"no column is named `ecg`, so {some_of(sorted(titles))} was taken for it")
+    notes += skipped
+    return headers
+
+
+def _read_headers(
+    paths: Sequence[Path], wanted: Signal | None, *, guess: bool
+) -> tuple[list[Header], list[str]]:
+    headers, skipped = [], []
     for path in paths:
         try:
-            headers.append(csv_header.read(path, wanted))
+            headers.append(csv_header.read(path, wanted, guess=guess))
             checked_size(path, MAX_TABLE_BYTES)
         except NotARecording as error:
-            notes.append(str(error).replace(f"{path}:", f"{printable(path.name)}: skipped,", 1))
-    return headers
+            skipped.append(str(error).replace(f"{path}:", f"{printable(path.name)}: skipped,", 1))
+    return headers, skipped
 
 
 def _without_copies(headers: list[Header], notes: list[str]) -> list[Header]:

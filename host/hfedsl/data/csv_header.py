@@ -67,7 +67,8 @@ class NotARecording(HfedslError):
     """In a folder, such a file is passed over."""
 
 
-def read(path: Path, wanted: Signal | None) -> Header:
+def read(path: Path, wanted: Signal | None, *, guess: bool = False) -> Header:
+    """With `guess`, a column such as `signal` or `ch1` may be an ECG."""
     with path.open(encoding=ENCODING, errors="replace") as file:
         bounded = iter(lambda: file.readline(MAX_LINE_CHARACTERS), "")
         lines = list(islice(bounded, MAX_TITLE_LINES + _SAMPLE_LINES))
@@ -84,6 +85,8 @@ def read(path: Path, wanted: Signal | None) -> Header:
             if (count := len(_roles(own))) > known:
                 known, line, separator, columns = count, number, each, own
     roles = _roles(columns)
+    if guess and "time" in roles and (found := [x for x in columns if leads.may_be_lead(x.name)]):
+        roles["ecg"] = found[0]
     signal, sensors = _sensors(path, columns, roles, wanted)
     if not (time := roles.get("time") or roles.get("date")):
         raise HfedslError(f"{path}: no `time` column among: {_titles(columns)}")

@@ -1,7 +1,6 @@
 """Wearers and labels as people type them."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hfedsl.data.files import some_of
+from hfedsl.data.labels import spelling_key
 
 NO_LABEL = frozenset(
     {"", "-", "--", "?", "-1", "na", "n/a", "#n/a", "nan", "<na>", "nil", "none", "null"}
@@ -23,15 +23,14 @@ class Coded:
 
 
 class Spellings:
-    """Gives words that differ only in letter case or a full stop the spelling that was met first."""
+    """Gives words that differ only in letter case or a full stop the spelling met first."""
 
     def __init__(self) -> None:
         self._chosen: dict[str, str] = {}
         self._merged: dict[str, None] = {}
 
     def of(self, word: str) -> str:
-        key = re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", word).casefold())
-        chosen = self._chosen.setdefault(key, word)
+        chosen = self._chosen.setdefault(spelling_key(word), word)
         if chosen != word:
             self._merged[f"{word} as {chosen}"] = None
         return chosen

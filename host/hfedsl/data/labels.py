@@ -1,5 +1,7 @@
 """Labels by time range, for one task."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 ACTIVITY, PLACEMENT, RHYTHM = "activity", "placement", "rhythm"  # the tasks that readers know
+
+
+def spelling_key(word: str) -> str:
+    """The same for words that differ only in letter case or a full stop."""
+    return re.sub(r"(?<=[^\W\d])\.$", "", unicodedata.normalize("NFKC", word).casefold())
+
+
+def class_of(name: str, classes: Sequence[str]) -> int:
+    """Its index, or -1. Another data set may write `sit_down` as `Sit down`."""
+    if name in classes:
+        return classes.index(name)
+    *keys, own = (re.sub(r"(?<=\w)[ -](?=\w)", "_", spelling_key(x)) for x in (*classes, name))
+    return keys.index(own) if own in keys else -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +57,10 @@ class LabelRanges:
 
     def codes(self, classes: Sequence[str], length: int) -> NDArray[np.int16]:
         """Each sample's index into `classes`, or -1 if it has none of them."""
-        index = {name: code for code, name in enumerate(classes)}
+        index = {name: class_of(name, classes) for name in set(self.names.tolist())}
         codes = np.full(length, -1, np.int16)
         for start, stop, name in zip(self.starts, self.stops, self.names.tolist(), strict=True):
-            codes[start:stop] = index.get(name, -1)
+            codes[start:stop] = index[name]
         return codes
 
     def without(self, missing: NDArray[np.bool_]) -> "LabelRanges":

@@ -29,6 +29,13 @@ def is_lead(name: str) -> bool:
     return re.fullmatch(r"(lead_?|ml)?(i{1,3}|av[rlf]|v[1-6])|lead_?\d?", name) is not None
 
 
+def may_be_lead(name: str) -> bool:
+    """Whether a recorder might call its lead so. Other signals go by such names too."""
+    plain = r"(signal|value|volt(age|s)?|amplitude|adc|raw|[mu]v|ch|chan(nel)?)_?\d?"
+    is_status = re.search("off|status|quality|rate", name)
+    return bool(re.fullmatch(plain, name) or (_ECG.fullmatch(name) and not is_status))
+
+
 def choose(names: Sequence[str], units: Sequence[str | None]) -> int | None:
     """Lead II, else the first named like an ECG lead, else the first voltage that may be one."""
     voltages = [index for index, unit in enumerate(units) if millivolts_per(unit)]

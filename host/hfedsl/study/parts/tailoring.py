@@ -7,6 +7,7 @@ import numpy as np
 
 from hfedsl.data import ACTIVITY, GYRO_CHANNELS, RHYTHM, Dataset, RangeRecording
 from hfedsl.data.files import some_of
+from hfedsl.data.labels import class_of
 from hfedsl.errors import HfedslError
 from hfedsl.model.recipe import WINDOWS_S, Recipe
 from hfedsl.native import core
@@ -59,7 +60,7 @@ def other_labels_note(dataset: Dataset, recipe: Recipe) -> list[str]:
     seconds: Counter[str] = Counter()
     for name, duration_s in _ranges(dataset, task):
         seconds[name] += round(1000 * duration_s)
-    if not (others := sorted(seconds.keys() - set(classes))):
+    if not (others := sorted(name for name in seconds if class_of(name, classes) < 0)):
         return []
     share = sum(seconds[name] for name in others) / max(1, seconds.total())
     return [
@@ -95,11 +96,12 @@ def _window_s(dataset: Dataset, task: str, classes: tuple[str, ...]) -> float:
 
     A class that fills no window of any length, such as a mistyped label, has no say.
     """
-    ranges = [(name, duration_s) for name, duration_s in _ranges(dataset, task) if name in classes]
-    classes = tuple({name for name, duration_s in ranges if duration_s >= WINDOWS_S[-1]})
-    ranges = [each for each in ranges if each[0] in classes]
+    ranges = list(_ranges(dataset, task))
+    long_enough = {name for name, duration_s in ranges if duration_s >= WINDOWS_S[-1]}
+    names = {name for name in long_enough if class_of(name, classes) >= 0}
+    ranges = [each for each in ranges if each[0] in names]
     for window_s in WINDOWS_S:
-        surplus_s = dict.fromkeys(classes, 0.0)
+        surplus_s = dict.fromkeys(names, 0.0)
         for name, duration_s in ranges:
             surplus_s[name] += duration_s if duration_s >= 1.5 * window_s else -duration_s
         if min(surplus_s.values(), default=-1) >= 0:

@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 from numpy.typing import NDArray
 
-from hfedsl.arrays import UNLABELLED, Int8s, Labels
+from hfedsl.arrays import UNLABELLED, Floats, Int8s, Labels
 from hfedsl.data import ACC_CHANNELS, GYRO_CHANNELS, AnyRecording
 from hfedsl.errors import HfedslError
 from hfedsl.gateway.sensing import channels_for, sensing_for
@@ -30,6 +30,7 @@ MISSING_SAMPLE = -32768
 UNITS_PER_STEP = dict.fromkeys(ACC_CHANNELS, core.G_PER_STEP) | dict.fromkeys(
     GYRO_CHANNELS, core.RAD_S_PER_STEP
 )
+GLITCH_SPANS = 200  # a range this many times that of 99% of the samples comes from glitches
 AT_ONCE = 64  # bounds the recordings held as samples
 PEAKS = ("detected", "annotated")
 
@@ -93,13 +94,25 @@ def samples_of(recording: AnyRecording) -> NDArray[np.int16]:
             steps[:, index] = signal / np.float32(UNITS_PER_STEP[name])
         else:
             # The gain is set as one would a recorder's. Windows do not depend on it.
-            low, high = np.fmin.reduce(signal), np.fmax.reduce(signal)
+            low, high = _range_of(signal)
             gain = np.float32(2 * FULL_SCALE / max(high - low, 1e-9))
             np.subtract(signal, (low + high) / 2, out=steps[:, index])
             steps[:, index] *= gain
     np.rint(steps, out=steps).clip(-32767, 32767, out=steps)  # in place: it may be a day long
     steps[np.isnan(steps)] = MISSING_SAMPLE
     return (steps if steps.shape[1] > 1 else steps[:, 0]).astype(np.int16)
+
+
+def _range_of(signal: Floats) -> tuple[np.float32, np.float32]:
+    """Glitches, such as a logger's -9999, lie outside it, or they would leave the rest no steps."""
+    low, high = np.fmin.reduce(signal), np.fmax.reduce(signal)
+    some = signal[:: 1 + len(signal) // 100_000]
+    if not (some := some[np.isfinite(some)]).size:
+        return low, high
+    usual_low, usual_high = np.quantile(some, (0.005, 0.995)).astype(np.float32)
+    if not 0 < (room := GLITCH_SPANS * (usual_high - usual_low)) < high - low:
+        return low, high
+    return max(low, usual_low - room / 4), min(high, usual_high + room / 4)
 
 
 def sensor_input(
