@@ -24,6 +24,12 @@ def test_a_file_from_windows_can_change_a_built_in_recipe(tmp_path):
     assert load_recipe(tmp_path / "r.toml") == load_recipe("ecg", {"training.rounds": 7})
 
 
+def test_a_file_that_forgot_its_base_is_told_so(tmp_path):
+    (tmp_path / "r.toml").write_text('[data]\nclasses = ["walk", "sit"]\n')
+    with pytest.raises(HfedslError, match=r"no \[signal\];.* base = "):
+        load_recipe(tmp_path / "r.toml")
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [("a.b=3", 3), ("a.b = binary", "binary"), ("a.b=[{dense=4}]", [{"dense": 4}])],

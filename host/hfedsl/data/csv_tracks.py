@@ -11,7 +11,7 @@ from hfedsl.data.csv_header import Header
 from hfedsl.data.csv_table import Table
 from hfedsl.data.csv_texts import Coded
 from hfedsl.data.recording import ACC_CHANNELS
-from hfedsl.data.resampling import Track, nominal_rate_hz
+from hfedsl.data.resampling import Track, nominal_rate_hz, whole_rows
 from hfedsl.data.timeline import Rows, Times
 from hfedsl.errors import HfedslError
 
@@ -31,7 +31,7 @@ def sessions(header: Header, table: Table, notes: list[str]) -> list[Session]:
     for part in _in_time_order(table, notes):
         # An ECG's beat may be marked on a row that has no sample.
         own = [
-            part if header.signal == "ecg" else part.only(np.isfinite(values).all(axis=1))
+            part if header.signal == "ecg" else part.only(whole_rows(values))
             for values in part.sensors
         ]
         tracks = [_track(x.times, x.sensors[index], notes) for index, x in enumerate(own)]
@@ -100,6 +100,6 @@ def _scale(header: Header, sensor: int, values: NDArray[np.float32], notes: list
     channel, column = next(iter(header.sensors[sensor].items()))
     if header.signal == "ecg":
         return leads.millivolts_per(column.unit) or 1.0
-    if channel in ACC_CHANNELS and (whole := values[np.isfinite(values).all(axis=1)]).size:
+    if channel in ACC_CHANNELS and (whole := values[whole_rows(values)]).size:
         return units.g_per(column.unit, whole, notes)
     return 1.0

@@ -22,6 +22,10 @@ _ROUNDING_PERIODS = 0.4  # stamps that stay within so wide a band are the grid's
 _BLOCK_SAMPLES = 1_000_000  # interpolating takes some 80 bytes for each
 
 
+def whole_rows(values: NDArray[np.float32]) -> NDArray[np.bool_]:
+    return np.asarray(np.isfinite(values).all(axis=1))
+
+
 @dataclass(frozen=True, eq=False)
 class Track:
     """One sensor's rows, in time order. Of rows with one time, the first whole one counts."""
@@ -31,7 +35,7 @@ class Track:
 
     @cached_property
     def usable(self) -> "Track":
-        whole = self._only(np.isfinite(self.values).all(axis=1))
+        whole = self._only(whole_rows(self.values))
         return whole._only(np.append(True, whole.times_s[1:] > whole.times_s[:-1]))
 
     def _only(self, kept: NDArray[np.bool_]) -> "Track":

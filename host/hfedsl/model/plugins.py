@@ -18,5 +18,6 @@ def choose(key: str, name: str, built_in: Mapping[str, type], base: type) -> Any
     except (ImportError, AttributeError, ValueError) as error:
         raise HfedslError(f"{key}: cannot import {name}: {error}; is it on PYTHONPATH?") from error
     if not (isinstance(found, type) and issubclass(found, base)):
-        raise HfedslError(f"{key}: {name} is not a subclass of hfedsl.{base.__name__}")
+        package = base.__module__.partition(".")[0]
+        raise HfedslError(f"{key}: {name} is not a subclass of {package}.{base.__name__}")
     return found

@@ -36,7 +36,10 @@ def load_recipe(
     try:
         return Recipe.model_validate(table)
     except ValidationError as error:
-        raise HfedslError(f"recipe {source}: {first_fault(error)}") from error
+        fault = first_fault(error)
+        if absent := [name for name in ("signal", "model", "training") if name not in table]:
+            fault = f'it has no [{absent[0]}]; to take that from another, begin with base = "ecg"'
+        raise HfedslError(f"recipe {source}: {fault}") from error
 
 
 def parse_setting(text: str) -> tuple[str, object]:

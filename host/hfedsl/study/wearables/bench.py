@@ -103,7 +103,7 @@ def samples_of(recording: AnyRecording) -> NDArray[np.int16]:
     return (steps if steps.shape[1] > 1 else steps[:, 0]).astype(np.int16)
 
 
-def _range_of(signal: Floats) -> tuple[np.float32, np.float32]:
+def _range_of(signal: Floats) -> tuple[float, float]:
     """Glitches, such as a logger's -9999, lie outside it, or they would leave the rest no steps."""
     low, high = np.fmin.reduce(signal), np.fmax.reduce(signal)
     some = signal[:: 1 + len(signal) // 100_000]
