@@ -97,6 +97,21 @@ def test_what_takes_judgement_reads_like_the_clean_file_with_a_note(tmp_path, no
     assert noted(dataset, note), dataset.notes
 
 
+@pytest.mark.parametrize(("unit", "g_per"), [("", 1), (" (m/s2)", 1 / 9.80665)])
+def test_acceleration_without_gravity_is_given_some_along_z(tmp_path, unit, g_per):
+    table = motion().assign(acc_x=motion().acc_x - 1)
+    expected = table[list(CHANNELS)] + [0, 0, 1, 0, 0, 0]
+    table[list(CHANNELS[:3])] /= g_per
+    dataset = loaded(tmp_path, table.rename(columns={"acc_x": f"acc_x{unit}"}))
+    np.testing.assert_allclose(dataset.recordings[0].samples, expected, atol=1e-5)
+    assert noted(dataset, "1 g was added to acc_z")
+
+
+def test_a_dead_accelerometer_is_given_no_gravity(tmp_path):
+    (recording,) = loaded(tmp_path, motion().assign(acc_x=0, acc_y=0, acc_z=0)).recordings
+    assert not recording.samples[:, :3].any()
+
+
 def test_a_gyroscope_in_degrees_is_converted(tmp_path):
     dataset = loaded(tmp_path, scaled(CHANNELS[3:], 5 * 180 / np.pi))
     np.testing.assert_allclose(dataset.recordings[0].samples[:, 3], 5 * motion().gyro_x, atol=1e-5)

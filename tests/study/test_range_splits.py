@@ -7,6 +7,7 @@ import pytest
 
 from hfedsl.arrays import UNLABELLED
 from hfedsl.data import ACC_CHANNELS, Dataset, LabelRanges, MotionRecording, load
+from hfedsl.errors import HfedslError
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.recipe_file import load_recipe
 from hfedsl.study.output.run_folder import Deployed
@@ -61,7 +62,12 @@ def test_official_test_wearers_are_the_test_and_are_in_no_validation_fold():
 def test_short_bouts_get_short_windows_unless_the_recipe_says_otherwise(bout_s, window_s):
     dataset = Dataset("bouts", (bouts(bout_s, 6),))
     assert tailored(load_recipe("activity"), dataset).signal.window_s == window_s
-    assert tailored(load_recipe("activity", {"signal.window_s": 3}), dataset).signal.window_s == 3
+    assert tailored(load_recipe("activity", {"signal.window_s": 2}), dataset).signal.window_s == 2
+
+
+def test_bouts_too_short_for_any_window_are_refused_with_their_length():
+    with pytest.raises(HfedslError, match=r"at most 1 s, and a window takes 1\.28"):
+        tailored(load_recipe("activity"), Dataset("bouts", (bouts(1, 6),)))
 
 
 def test_a_label_on_a_few_stray_rows_does_not_shorten_the_windows():

@@ -15,6 +15,8 @@ from hfedsl.data.resampling import Track, nominal_rate_hz, whole_rows
 from hfedsl.data.timeline import Rows, Times
 from hfedsl.errors import HfedslError
 
+_GRAVITY_G = np.array([0, 0, 1], np.float32)
+
 
 @dataclass(frozen=True, eq=False)
 class Session:
@@ -42,8 +44,15 @@ def sessions(header: Header, table: Table, notes: list[str]) -> list[Session]:
     longest = max((tracks[0] for tracks, _ in found), key=lambda track: track.times_s.size)
     time_unit = "s" if header.has_timestamps else header.time.unit
     seconds = units.seconds_per(time_unit, longest.period_s, header.signal, notes)
-    units.check_rate(1 / (longest.period_s * seconds), header.signal)
-    scales = [_scale(header, index, values, notes) for index, values in enumerate(table.sensors)]
+    units.check_rate(rate_hz := 1 / (longest.period_s * seconds), header.signal)
+    if header.signal == "motion" and units.lacks_gravity(longest.values, rate_hz):
+        # A wearable takes a window without gravity for a dead sensor's.
+        g_per = units.g_per_without_gravity(header.sensors[0][ACC_CHANNELS[0]].unit, notes)
+        for tracks, _ in found:
+            tracks[0] = Track(tracks[0].times_s, tracks[0].values * np.float32(g_per) + _GRAVITY_G)
+        scales = [1.0] * len(table.sensors)
+    else:
+        scales = [_scale(header, index, own, notes) for index, own in enumerate(table.sensors)]
     return [
         Session(
             [track.scaled(seconds, scale) for track, scale in zip(tracks, scales, strict=True)],

@@ -19,6 +19,7 @@ _SECONDS_PER = {
 _G_PER = {"g": 1.0, "m/s²": 1 / STANDARD_GRAVITY_M_S2, "mg": 1e-3}
 RAD_PER_DEGREE = math.pi / 180
 _DEGREES = ("dps", "ds", "degs", "degsec", "degreess")
+_STEADY_S = 5  # over this long a body's own accelerations cancel, and gravity remains
 _FASTEST_RAD_S = 20  # no limb keeps turning this fast, and in degrees it is a slow turn
 
 
@@ -52,11 +53,36 @@ def check_rate(rate_hz: float, signal: Signal) -> None:
         )
 
 
+def _acceleration_unit(unit: str) -> str:
+    return {"ms2": "m/s²", "mss": "m/s²"}.get(unit, unit)
+
+
+def lacks_gravity(acc: NDArray[np.float32], rate_hz: float) -> bool:
+    """As a phone's linear acceleration does. `acc` is in time order. A dead sensor does not."""
+    width = min(len(acc), round(_STEADY_S * rate_hz))
+    blocks = acc[: len(acc) // width * width].reshape(-1, width, acc.shape[1])
+    blocks = blocks[:: 1 + len(blocks) // 1000].astype(np.float64)
+    size = np.median(np.linalg.norm(blocks, axis=2))
+    steady = np.median(np.linalg.norm(blocks.mean(axis=1), axis=1))
+    return bool(size > 0 and steady < 0.25 * max(size, 1))
+
+
+def g_per_without_gravity(unit: str, notes: list[str]) -> float:
+    """With no yardstick, only the title can name another unit."""
+    stated = _acceleration_unit(unit)
+    chosen = stated if stated in _G_PER else "g"
+    notes.append(
+        f"acceleration lacks gravity, so postures look alike; it was read as {chosen}, "
+        "and 1 g was added to acc_z"
+    )
+    return _G_PER[chosen]
+
+
 def g_per(unit: str, acc: NDArray[np.float32], notes: list[str]) -> float:
     """Gravity is the yardstick: on a body, the median magnitude is near 1 g."""
     magnitudes = np.linalg.norm(acc[:: 1 + len(acc) // 100_000].astype(np.float64), axis=1)
     size = float(np.median(magnitudes))
-    stated = {"ms2": "m/s²", "mss": "m/s²"}.get(unit, unit)
+    stated = _acceleration_unit(unit)
     fitting = [name for name, g in _G_PER.items() if 0.5 <= size * g <= (4 if name == "g" else 2)]
     if stated in _G_PER and (stated != "g" or not fitting):
         fitting = [stated] if not fitting or size * _G_PER[stated] < 2 else fitting

@@ -37,7 +37,10 @@ def tailored(recipe: Recipe, dataset: Dataset | None, earlier: Recipe | None = N
         window_s, gyroscope = signal.duration_s if signal.kind == "motion" else None, True
     else:
         classes = data.classes or _classes_of(dataset, task)
-        window_s = _window_s(dataset, task, classes) if signal.kind == "motion" else None
+        window_s = None
+        if signal.kind == "motion":
+            window_s = signal.window_s or _window_s(dataset, task, classes)
+            _require_room(dataset, task, window_s)
         # Weights that never saw a gyroscope must not be shown one later.
         gyroscope = signal.kind != "motion" or any(
             GYRO_CHANNELS[0] in recording.channels for recording in dataset.recordings
@@ -89,6 +92,15 @@ def _ranges(dataset: Dataset, task: str) -> Iterator[tuple[str, float]]:
             ranges = labels.without(np.isnan(recording.samples[:, 0]))
             durations_s = (ranges.stops - ranges.starts) / recording.rate_hz
             yield from zip(ranges.names.tolist(), durations_s.tolist(), strict=True)
+
+
+def _require_room(dataset: Dataset, task: str, window_s: float) -> None:
+    longest_s = max((duration_s for _, duration_s in _ranges(dataset, task)), default=window_s)
+    if longest_s < window_s:
+        raise HfedslError(
+            f"{dataset.name} keeps one label without a gap for at most {longest_s:.3g} s, "
+            f"and a window takes {window_s:g} (signal.window_s)"
+        )
 
 
 def _window_s(dataset: Dataset, task: str, classes: tuple[str, ...]) -> float:
