@@ -107,7 +107,7 @@ class Cohort:
                 record = provisioning_record(bench=False, authority=self.authority.public_key)
                 filled, transport = transport, VirtualTransport(record, bytes([slot]) * 1024)
                 transport.board.take_flash_of(filled.board)
-            parts = (self.recipe, self.architecture, default_head_trainer(), bytes([slot]) * 32)
+            parts = (self.recipe, self.architecture, [default_head_trainer()], bytes([slot]) * 32)
             self.gateways.append(Gateway(Wearable(transport), *parts))
         run_together(gateway.prepare() for gateway in self.gateways)
         named = {f"wearer {slot}": gateway for slot, gateway in enumerate(self.gateways)}

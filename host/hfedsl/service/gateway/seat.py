@@ -142,7 +142,8 @@ class Seat:
         """The wearable may have been reset, and then it knows neither plan nor cohort."""
         credential, wearable = self.home.credential, await self.device.reach()
         await self.device.do(self.care.greet(wearable))
-        gateway = Gateway(wearable, credential.recipe, *self._head, self._secret)
+        architecture, trainer = self._head
+        gateway = Gateway(wearable, credential.recipe, architecture, [trainer], self._secret)
         trainee = Trainee(self.home, gateway)
         trainee.round = max(trainee.round, self._round)
         await self._look_after(trainee)
