@@ -272,6 +272,7 @@ def test_a_study_in_which_someone_has_yet_to_connect_goes_on_and_says_how_to_fin
     gateway = deployment.gateway(deployment.enroll([*wearers(), "ana"])[:-1])
     wait_for(lambda: re.search(r"resting: [2-6]\. .*releases.* with --finish", caplog.text))
     coordinator.stop()
+    hfedsl.withdraw(deployment.study, ["ana"])  # or the last model would wait reply_s for her
     summary = deployment.coordinator(1000, FEW_RELEASES, finish=True).result(PATIENCE_S)
     assert summary["rounds"] == max(line["step"] for line in deployment.lines())
     assert summary["model_sha256"] == deployment.lines()[-1]["model_sha256"]
