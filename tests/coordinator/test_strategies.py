@@ -56,7 +56,7 @@ def change_after_a_round(strategy, sizes, **training):
     rigs = [Rig("ecg", settings | {"training.strategy": strategy}, count=size) for size in sizes]
     recipe, architecture, start = rigs[0].recipe, rigs[0].architecture, rigs[0].parameters
     trainer = HeadTrainer(architecture.head, recipe)
-    gateways = [Gateway(rig.wearable, recipe, architecture, trainer, bytes(32)) for rig in rigs]
+    gateways = [Gateway(rig.wearable, recipe, architecture, [trainer], bytes(32)) for rig in rigs]
     for gateway in gateways:
         run(gateway.prepare())
     coordinator = Coordinator(recipe, architecture, start, split=True)

@@ -34,8 +34,8 @@ MODELS = [("ecg", {}), ("ecg-paper", {})] + [("ecg", random_layers(seed)) for se
 
 
 def change_in_one_round(rig, split):
-    trainer = HeadTrainer(rig.architecture.head, rig.recipe) if split else None
-    gateway = Gateway(rig.wearable, rig.recipe, rig.architecture, trainer, bytes(32))
+    trainers = [HeadTrainer(rig.architecture.head, rig.recipe)] if split else []
+    gateway = Gateway(rig.wearable, rig.recipe, rig.architecture, trainers, bytes(32))
     coordinator = Coordinator(rig.recipe, rig.architecture, rig.parameters, split=split)
     run(gateway.prepare())
     play_cohort(coordinator, coordinator.publish(1), [gateway], [0])

@@ -39,7 +39,7 @@ class _Round:
 class Gateway:
     """It takes a trainer for each of the recipe's heads, of which `head` names its own.
 
-    Without one, the whole model trains on the wearable.
+    With none, the whole model trains on the wearable.
     """
 
     def __init__(
@@ -47,11 +47,10 @@ class Gateway:
         wearable: Wearable,
         recipe: Recipe,
         architecture: Architecture,
-        trainers: HeadTrainer | Sequence[HeadTrainer] | None,
+        trainers: Sequence[HeadTrainer],
         secret: bytes,
         head: str = "",
     ) -> None:
-        trainers = [trainers] if isinstance(trainers, HeadTrainer) else trainers or []
         self.split = bool(trainers)
         self._layout = Layout.of(recipe, architecture, split=self.split)
         self.heads = HeldHeads(recipe, self._layout, trainers, head or recipe.head_names[0])

@@ -123,6 +123,8 @@ class Seat:
             await self._look_after(trainee)
             trainee.step = max(trainee.step, order.step)
         self.finished = self.home.state.release >= self.home.credential.recipe.training.rounds
+        if self.finished:
+            trainee.drop_update()
 
     async def _decline(self, order: wire.Order | None) -> None:
         """So that its group does not wait for it."""

@@ -55,11 +55,16 @@ class Trainee:
         if self.gateway.wearable.channel.restarts != self._restarts:
             raise HfedslError("the wearable has restarted")
         if self._home.state.paused:
-            self.gateway.drop_update()
+            self.drop_update()
         if labelled != self._labelled and not self.gateway.has_update:
             yield from self.gateway.prepare()
             self._labelled = labelled
         yield from self.gateway.is_fit(time.monotonic())
+
+    def drop_update(self) -> None:
+        if self.gateway.has_update:
+            self.gateway.drop_update()
+            self._labelled = None  # so a new plan ends the round, in which classifying is dear
 
     def train(self, order: wire.Train) -> Procedure[None]:
         self.step = order.step

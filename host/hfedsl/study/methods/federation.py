@@ -146,7 +146,7 @@ class Federation:
                 wearables[name],
                 recipe,
                 setting.architecture,
-                trainers if cut else None,
+                trainers if cut else [],
                 seeded_bytes(setting.bench.seed, f"gateway {name}"),
                 head,
             )
