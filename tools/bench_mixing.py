@@ -39,10 +39,11 @@ MIXED_FLEET: dict[str, object] = {
 }
 TWO_TASKS: dict[str, object] = {
     "data.more_tasks": [PLACEMENT],
-    "model.features": [{"dense": 128}],
+    "model.features": [{"dense": 192}],
     "training.strategy": "soap",
     "training.rate": 0.04,
 }
+TURNS = {"by_task": 1, "common_share": 0.4}
 SCHEDULES = ((1, 300), (10, 30), (24, 12))  # local steps and rounds
 TARGET = 0.9
 Windows = tuple[Labels, Int8s]
@@ -139,11 +140,12 @@ def two_tasks(data: str, settings: dict[str, object], seeds: range) -> dict[str,
     base, own, (labels, windows) = prepare(data, TWO_TASKS | settings)
     counts, both = base.data.class_counts, [0, 1]
     narrow = base.with_keys(model={"features": load_recipe("activity").model.features})
-    turns = base.with_keys(mixing={"by_task": 1}, training={"rounds": 2 * base.training.rounds})
+    turns = base.with_keys(mixing=TURNS, training={"rounds": 2 * base.training.rounds})
     rivals = {  # each is one or two federations, with the tasks that they train
-        "a cut for each task": [(turns, both)],
+        "a cut for each task": [(turns.with_keys(mixing={"per_wearer": [PLACEMENT]}), both)],
+        "a cut for each task, no guesses": [(turns, both)],
         "one cut": [(base, both)],
-        "alone, half as wide": [(narrow.alone(task, "head"), [task]) for task in both],
+        "alone, narrow": [(narrow.alone(task, "head"), [task]) for task in both],
         "alone": [(base.alone(task, "head"), [task]) for task in both],
     }
     figures = {}

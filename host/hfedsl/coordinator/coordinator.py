@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hfedsl.arrays import Floats
 from hfedsl.coordinator.group_sum import GroupSum, crowd_of
-from hfedsl.coordinator.strategies import MeanUpdate, strategy_for
+from hfedsl.coordinator.strategies import MeanUpdate, Strategy, strategy_for
 from hfedsl.coordinator.sums import BlockSum
 from hfedsl.errors import HfedslError
 from hfedsl.messages import Group, Members, PublishedModel, members_of
@@ -46,7 +46,12 @@ class Coordinator:
         self.steps = 0  # sums applied; a round without one is no step
         self._layout = Layout.of(recipe, architecture, split=split)
         self.moved_at = np.zeros(len(self._layout.blocks), np.int64)  # each block's last step
-        self._strategy = strategy_for(recipe.training, self._layout.matrices)
+        # One for each turn, or the others' turns would count as gradients of 0.
+        rounds = math.ceil(recipe.training.rounds / self._layout.turns)
+        training = recipe.training.model_copy(update={"rounds": rounds})
+        self._strategies = [
+            strategy_for(training, self._layout.matrices) for _ in range(self._layout.turns)
+        ]
         self._recipe = recipe
         self._on_wearable = architecture.on_wearable(split=split)
         adapts = recipe.mixing.adaptive_cut and not architecture.excess
@@ -103,11 +108,16 @@ class Coordinator:
             gradient[places], moves[places] = self._sums[number].mean(), True
         moves[: self._layout.frozen] = False
         update = MeanUpdate(gradient, self._sums[WEARABLE].local_steps)
-        parameters = self._strategy.apply(self.parameters, update, self.steps + 1)
+        step = self.steps // self._layout.turns + 1
+        parameters = self._strategy.apply(self.parameters, update, step)
         if np.shape(parameters) != self.parameters.shape or not np.isfinite(parameters).all():
             name = self._recipe.training.strategy
             raise HfedslError(f"the strategy {name} gave no finite model of the same size")
-        self.parameters = np.where(moves, np.asarray(parameters, np.float32), self.parameters)
+        parameters = np.where(moves, np.asarray(parameters, np.float32), self.parameters)
+        if self._task:
+            common, share = self._layout.common, self._recipe.mixing.common_share
+            parameters[common] += (1 - share) * (self.parameters - parameters)[common]
+        self.parameters = parameters
         scores = self._scores()
         self.steps += 1
         self.moved_at[summed] = self.steps
@@ -129,6 +139,10 @@ class Coordinator:
     def _task(self) -> int:
         """The first of those that train in this round."""
         return self._layout.tasks_in(self.steps)[0]
+
+    @property
+    def _strategy(self) -> Strategy:
+        return self._strategies[self._task]
 
     def _rounds_behind(self, group: Group) -> int:
         """A sum stands for each model that its members missed, unless it is noised."""

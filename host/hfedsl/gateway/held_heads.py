@@ -8,6 +8,7 @@ import numpy as np
 from hfedsl.arrays import Floats, Int8s, Labels
 from hfedsl.gateway.head import HeadJob, HeadResult, HeadTrainer
 from hfedsl.gateway.head_choice import HeadChoice
+from hfedsl.gateway.label_guess import LabelGuess
 from hfedsl.gateway.local_block import LocalBlock
 from hfedsl.link.lockstep import Procedure
 from hfedsl.messages import PublishedModel
@@ -58,6 +59,11 @@ class HeldHeads:
         self._tasks: set[int] = set()  # for which it has seen labels
         self._recipe, self._layout, self._trainers = recipe, layout, trainers
         self._class_counts = recipe.data.class_counts
+        self._guesses = {
+            task: LabelGuess(len(classes), recipe.training.rounds)
+            for task, (name, classes) in enumerate(recipe.data.tasks.items())
+            if name in recipe.mixing.per_wearer
+        }
         self._cut = layout.blocks[WEARABLE].span.stop
         self._spans = [self._after_cut(block.span) for block in layout.blocks]
         self._local: dict[int, LocalBlock] = {}  # by block
@@ -66,11 +72,14 @@ class HeldHeads:
         self._model_step = 0
 
     def uses(self, head: int) -> bool:
-        return head in self.choice.chosen and self._layout.heads[head].task in self._tasks
+        return head in self.choice.chosen and self._can_label(self._layout.heads[head].task)
 
     def sits_out(self, model: PublishedModel) -> bool:
-        """Whether it is the turn of a task for which its batches have shown no label."""
-        return bool(self._tasks) and self._tasks.isdisjoint(self._layout.tasks_in(model.step))
+        """Whether it is the turn of a task for which it has found no label, and seeks none."""
+        return bool(self._tasks) and not any(
+            self._can_label(task) or self._is_guessing(task, model.step)
+            for task in self._layout.tasks_in(model.step)
+        )
 
     def begin(self, model: PublishedModel) -> None:
         training, tasks = self._recipe.training, self._layout.tasks_in(model.step)
@@ -95,7 +104,10 @@ class HeldHeads:
         self._tasks |= {task for task, classes in enumerate(by_task) if classes.max() >= 0}
         results = []
         for number, steps in self._steps.items():
-            classes, train = by_task[self._layout.heads[number].task], self._trainers[number].step
+            task, train = self._layout.heads[number].task, self._trainers[number].step
+            classes = by_task[task]
+            if task in self._guesses and task not in self._tasks:
+                classes = yield from self._guess(number, cuts, len(labels))
             if self.choice.is_scoring(self._model_step):
                 classes, held_back = self.choice.hold_back(classes)
                 if (held_back >= 0).any():
@@ -130,6 +142,22 @@ class HeldHeads:
             left = len(range(self._model_step, self._recipe.training.rounds, self._layout.turns))
             local = self._local[block] = LocalBlock(shared, self._recipe, left)
         local.learn(gradient)
+
+    def _can_label(self, task: int) -> bool:
+        return task in self._tasks or (task in self._guesses and self._guesses[task].winner >= 0)
+
+    def _is_guessing(self, task: int, model_step: int) -> bool:
+        return task in self._guesses and self._guesses[task].wants_votes(model_step)
+
+    def _guess(self, head: int, cuts: Int8s, windows: int) -> Procedure[Classes]:
+        """A class gets a vote for each window that the head would be right about with it."""
+        guess = self._guesses[self._layout.heads[head].task]
+        if guess.wants_votes(self._model_step):
+            for candidate in range(len(guess.votes)):
+                classes = np.full(windows, candidate, np.int16)
+                job = HeadJob(self._steps[head].current(), classes, cuts)
+                guess.votes[candidate] += (yield self._trainers[head].step, job).correct
+        return np.full(windows, guess.winner, np.int16)
 
     def _classes(self, labels: Labels, task: int) -> Classes:
         counts = self._class_counts

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from hfedsl.model.layers import HeadLayers
 from hfedsl.model.settings import Positive, Section
@@ -10,6 +10,7 @@ from hfedsl.model.settings import Positive, Section
 MAX_HEADS = 8
 # These become the names of files.
 Word = Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")]
+Words = Annotated[tuple[Word, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Number = Annotated[int, Field(ge=0, le=1_000_000, strict=True)]
 
 
@@ -19,6 +20,8 @@ class Mixing(Section):
     choose_after: Number = 0
     frozen: Number = 0
     by_task: Number = 0
+    common_share: Annotated[float, Field(ge=0, le=1)] = 1
+    per_wearer: Words = ()  # tasks in which each wearer has one class
     personal: Number = 0
     own_rate: Positive = 0.01
     adaptive_cut: bool = False
@@ -29,4 +32,10 @@ class Mixing(Section):
             raise ValueError(f"assign names the head {min(unknown)!r}, which is not among heads")
         if self.choose_after and (len(self.heads) < 2 or self.assign):
             raise ValueError("choose_after needs two or more heads, and no assign")
+        if self.common_share < 1 and not self.by_task:
+            raise ValueError("common_share needs by_task")
+        if self.per_wearer and (
+            self.heads or self.personal
+        ):  # it would guess with untrained layers
+            raise ValueError("per_wearer needs one head, and no personal layers")
         return self

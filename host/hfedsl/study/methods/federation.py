@@ -29,6 +29,7 @@ from hfedsl.study.wearables.bench import run_in_blocks, seeded_bytes
 from hfedsl.study.wearables.clients import deal
 
 NO_SERVER = dict.fromkeys(("network_byte_nj", "network_ms", "coordinator_value_nj"), 0)
+FEW_WEARERS = "--split windows trains on every wearer, and --method local needs no group"
 
 
 class Federation:
@@ -51,7 +52,7 @@ class Federation:
         statuses = run_in_blocks(wearable.status() for wearable in wearables.values())
         self.notes = _left_out(statuses)
         names = [name for name, status in zip(wearables, statuses, strict=True) if status.labelled]
-        hint = "; a lower adaptation.confidence labels more" if setting.labeller else ""
+        hint = "a lower adaptation.confidence labels more" if setting.labeller else FEW_WEARERS
         _require_groups(len(names), recipe.privacy.min_group, hint)
         self._names, self._layout = names, Layout.of(recipe, architecture, split=split)
         stored = [status.labelled for status in statuses if status.labelled]
@@ -203,7 +204,7 @@ def _require_groups(wearables: int, min_group: int, hint: str) -> None:
     if smallest < min_group:
         where = "have windows to train on" if smallest == wearables else "share a cohort"
         raise HfedslError(
-            f"only {smallest} wearables {where}, and privacy.min_group is {min_group}{hint}"
+            f"only {smallest} wearables {where}, and privacy.min_group is {min_group}; {hint}"
         )
 
 

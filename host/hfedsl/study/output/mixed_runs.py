@@ -26,16 +26,24 @@ def for_task(parts: Sequence[Part], data: Data, task: int) -> list[Part]:
 
 
 def require_every_task(training: Sequence[Part], recipe: Recipe) -> None:
-    data, floor = recipe.data, recipe.privacy.min_group
+    data, floor, per_wearer = recipe.data, recipe.privacy.min_group, recipe.mixing.per_wearer
+    if unknown := set(per_wearer) - data.tasks.keys():
+        raise HfedslError(f"mixing.per_wearer names {min(unknown)!r}, which is no task of this run")
     for number, task in enumerate(data.tasks if data.more_tasks else ()):
         wearers = by_wearer([p for p in for_task(training, data, number) if p.labelled.any()])
         if not wearers:
             raise HfedslError(f"no training wearer has labels among the classes of {task!r}")
-        if recipe.mixing.by_task and data.clients == "wearer" and len(wearers) < floor:
+        must_share = task in per_wearer or (recipe.mixing.by_task and data.clients == "wearer")
+        if must_share and len(wearers) < floor:
             raise HfedslError(
-                f"with mixing.by_task each task needs a group of {floor}, "
+                f"with mixing.by_task or per_wearer a task needs a group of {floor}, "
                 f"and only {len(wearers)} training wearers have labels for {task!r}"
             )
+        for wearer, parts in wearers.items() if task in per_wearer else ():
+            if np.ptp(np.concatenate([part.labels[part.labelled] for part in parts])):
+                raise HfedslError(
+                    f"mixing.per_wearer names {task!r}, but {wearer} has several of its classes"
+                )
 
 
 def deal_models(
