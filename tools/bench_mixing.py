@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarking import run_benchmark
 from hfedsl.arrays import UNLABELLED, Floats, Int8s, Integers, Labels
-from hfedsl.data import PLACEMENT, load
+from hfedsl.data import ACTIVITY, PLACEMENT, load
 from hfedsl.link.lockstep import run
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
@@ -43,7 +43,7 @@ TWO_TASKS: dict[str, object] = {
     "training.strategy": "soap",
     "training.rate": 0.04,
 }
-TURNS = {"by_task": 1, "common_share": 0.4}
+GUESS = {ACTIVITY: "even", PLACEMENT: "one"}
 SCHEDULES = ((1, 300), (10, 30), (24, 12))  # local steps and rounds
 TARGET = 0.9
 Windows = tuple[Labels, Int8s]
@@ -140,9 +140,9 @@ def two_tasks(data: str, settings: dict[str, object], seeds: range) -> dict[str,
     base, own, (labels, windows) = prepare(data, TWO_TASKS | settings)
     counts, both = base.data.class_counts, [0, 1]
     narrow = base.with_keys(model={"features": load_recipe("activity").model.features})
-    turns = base.with_keys(mixing=TURNS, training={"rounds": 2 * base.training.rounds})
+    turns = base.with_keys(mixing={"by_task": 1}, training={"rounds": 2 * base.training.rounds})
     rivals = {  # each is one or two federations, with the tasks that they train
-        "a cut for each task": [(turns.with_keys(mixing={"per_wearer": [PLACEMENT]}), both)],
+        "a cut for each task": [(turns.with_keys(mixing={"guess": GUESS}), both)],
         "a cut for each task, no guesses": [(turns, both)],
         "one cut": [(base, both)],
         "alone, narrow": [(narrow.alone(task, "head"), [task]) for task in both],

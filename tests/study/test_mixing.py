@@ -9,7 +9,6 @@ import pytest
 import hfedsl
 import hfedsl.data
 from hfedsl.gateway.head_choice import HeadChoice
-from hfedsl.gateway.label_guess import LabelGuess
 from hfedsl.model.architecture import Architecture
 from hfedsl.model.blocks import Layout
 from hfedsl.model.recipe_file import load_recipe
@@ -93,7 +92,7 @@ def test_only_wearers_with_a_tasks_labels_enter_its_turns(without_placements, tm
 def test_gateways_guess_where_their_wearables_are_worn_and_then_train_that_task(
     without_placements, tmp_path
 ):
-    settings = TURNS | {"mixing.per_wearer": "placement", "training.rounds": 80}
+    settings = TURNS | {"mixing.guess.placement": "one", "training.rounds": 80}
     settings |= {"privacy.max_releases": 100}
     out, data = tmp_path / "run", f"synthetic:6x2+{without_placements}"
     metrics = hfedsl.train("activity", data, out, split="windows", settings=settings)
@@ -104,35 +103,18 @@ def test_gateways_guess_where_their_wearables_are_worn_and_then_train_that_task(
     assert with_the_truth["more_tasks"]["placement"]["accuracy"] > 0.75  # each has a third
 
 
-@pytest.mark.parametrize(
-    ("votes", "winner"), [([0, 255, 0], -1), ([64, 128, 64], -1), ([63, 64, 129], 2)]
-)
-def test_a_guess_needs_more_than_half_of_enough_votes(votes, winner):
-    guess = LabelGuess(len(votes), rounds=30)
-    guess.votes += votes
-    assert guess.winner == winner
-
-
-def test_each_task_has_its_own_strategy_and_further_tasks_a_share_of_the_common_layer(
-    tmp_path, monkeypatch
-):
+def test_each_task_has_a_strategy_of_its_own_that_counts_its_turns(tmp_path, monkeypatch):
     steps = {}
 
     class Counting(hfedsl.Strategy):
         def apply(self, parameters, _, step):
             steps.setdefault(self, []).append(f"{step} of {self.training.rounds}")
-            return parameters + 1 / 16
+            return parameters
 
     monkeypatch.setattr(hfedsl, "Counting", Counting, raising=False)
     settings = TURNS | {"training.strategy": "hfedsl:Counting", "training.rounds": 4}
-    out = tmp_path / "run"
-    hfedsl.train(
-        "activity", "synthetic:7x1", out, settings=settings | {"mixing.common_share": 0.25}
-    )
+    hfedsl.train("activity", "synthetic:7x1", tmp_path / "run", settings=settings)
     assert list(steps.values()) == [["1 of 2", "2 of 2"]] * 2
-    for task in ("activity", "placement"):
-        common, own = layers_before_the_cut(out, task)
-        assert (16 * common[-1], 16 * own[-1]) == (2.5, 2)  # biases, which start at 0
 
 
 def test_one_cut_learns_two_tasks_and_the_first_keeps_its_keys(tasks_run):
@@ -257,11 +239,11 @@ def test_a_plain_recipe_is_two_blocks_that_start_as_its_architecture_does():
         ({"mixing.frozen": 9}, "before the cut"),
         (TURNS | {"mixing.by_task": 3}, "before the cut"),
         ({"mixing.by_task": 1}, "needs data.more_tasks"),
-        ({"mixing.common_share": 0.5}, "needs by_task"),
-        ({"mixing.per_wearer": "placement"}, "needs data.more_tasks"),
-        (TURNS | {"mixing.per_wearer": "mood"}, "'mood', which is no task"),
-        (TURNS | {"mixing.per_wearer": "activity"}, "has several of its classes"),
-        (TASKS | {"mixing.per_wearer": "placement"}, "no personal layers"),
+        ({"mixing.guess.placement": "one"}, "needs data.more_tasks"),
+        (TURNS | {"mixing.guess.mood": "one"}, "'mood', which is no task"),
+        (TURNS | {"mixing.guess.activity": "one"}, "'one', but .* has [2-6] of 6 classes"),
+        (TURNS | {"mixing.guess.placement": "even"}, "'even', but .* has 1 of 3 classes"),
+        (TASKS | {"mixing.guess.placement": "one"}, "no personal layers"),
         (TURNS | {"schedule.first": 5}, "needs synchronous rounds"),
         (TURNS | {"fleet.dropout": 0.1}, "an ideal fleet"),
     ],

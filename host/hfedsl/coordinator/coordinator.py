@@ -113,11 +113,7 @@ class Coordinator:
         if np.shape(parameters) != self.parameters.shape or not np.isfinite(parameters).all():
             name = self._recipe.training.strategy
             raise HfedslError(f"the strategy {name} gave no finite model of the same size")
-        parameters = np.where(moves, np.asarray(parameters, np.float32), self.parameters)
-        if self._task:
-            common, share = self._layout.common, self._recipe.mixing.common_share
-            parameters[common] += (1 - share) * (self.parameters - parameters)[common]
-        self.parameters = parameters
+        self.parameters = np.where(moves, np.asarray(parameters, np.float32), self.parameters)
         scores = self._scores()
         self.steps += 1
         self.moved_at[summed] = self.steps

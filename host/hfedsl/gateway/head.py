@@ -52,6 +52,7 @@ class HeadTrainer:
         # Noise is added at half the resolution, which leaves it room in int8.
         self._cut_scale = 2.0 ** (self._cut.exponent + (recipe.privacy.noise > 0))
         self._compiled, self._compiling = cache(self._compile), Lock()
+        self._scores = tf.function(self._scores_of, jit_compile=True, autograph=False)
         self._threads = thread_count()
         self._pool = ThreadPoolExecutor(self._threads)
 
@@ -62,6 +63,18 @@ class HeadTrainer:
         calls = [jobs[first : first + size] for first in range(0, len(jobs), size)]
         each = self._pool.map if self._threads > 1 and len(calls) > 1 else map
         return [result for results in each(self._call, calls) for result in results]
+
+    def scores(self, jobs: list[tuple[Floats, Int8s]]) -> list[Floats]:
+        """For each job's parameters and cuts, a row of class scores for each window."""
+        with self._tf.device("CPU"):
+            return [self._scores(*job).numpy() for job in jobs]
+
+    def _scores_of(self, parameters: Any, cuts: Any) -> Any:
+        return self._network(parameters, self._real(cuts))
+
+    def _real(self, cuts: Any) -> Any:
+        levels = self._tf.reshape(self._tf.cast(cuts, self._tf.float32), (-1, self._cut.size))
+        return (levels - self._cut.zero) * self._cut_scale
 
     def _call(self, jobs: list[HeadJob]) -> list[HeadResult]:
         size = GATEWAYS_PER_CALL if len(jobs) > 1 else 1
@@ -116,8 +129,7 @@ class HeadTrainer:
         tf = self._tf
         present = tf.cast(labels >= 0, tf.float32)  # a short batch is padded
         labels = tf.maximum(labels, 0)
-        inputs = tf.reshape(tf.cast(cuts, tf.float32), (self._batch, -1))
-        inputs = (inputs - self._cut.zero) * self._cut_scale
+        inputs = self._real(cuts)
         # Gradients are joined after the loop. Within it, XLA would join them value by value.
         parts = tf.split(parameters, self._part_sizes)
         with tf.GradientTape() as tape:

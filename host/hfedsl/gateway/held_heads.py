@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hfedsl.arrays import Floats, Int8s, Labels
+from hfedsl.gateway.guesses import GUESSES
 from hfedsl.gateway.head import HeadJob, HeadResult, HeadTrainer
 from hfedsl.gateway.head_choice import HeadChoice
-from hfedsl.gateway.label_guess import LabelGuess
 from hfedsl.gateway.local_block import LocalBlock
 from hfedsl.link.lockstep import Procedure
 from hfedsl.messages import PublishedModel
@@ -60,10 +60,11 @@ class HeldHeads:
         self._recipe, self._layout, self._trainers = recipe, layout, trainers
         self._class_counts = recipe.data.class_counts
         self._guesses = {
-            task: LabelGuess(len(classes), recipe.training.rounds)
+            task: GUESSES[recipe.mixing.guess[name]](len(classes), recipe.training.rounds)
             for task, (name, classes) in enumerate(recipe.data.tasks.items())
-            if name in recipe.mixing.per_wearer
+            if name in recipe.mixing.guess
         }
+        self._guessed: set[int] = set()  # tasks that it has trained on its guesses
         self._cut = layout.blocks[WEARABLE].span.stop
         self._spans = [self._after_cut(block.span) for block in layout.blocks]
         self._local: dict[int, LocalBlock] = {}  # by block
@@ -72,12 +73,13 @@ class HeldHeads:
         self._model_step = 0
 
     def uses(self, head: int) -> bool:
-        return head in self.choice.chosen and self._can_label(self._layout.heads[head].task)
+        task = self._layout.heads[head].task
+        return head in self.choice.chosen and task in self._tasks | self._guessed
 
     def sits_out(self, model: PublishedModel) -> bool:
-        """Whether it is the turn of a task for which it has found no label, and seeks none."""
+        """Whether it is the turn of a task for which it has found no label, and guesses none."""
         return bool(self._tasks) and not any(
-            self._can_label(task) or self._is_guessing(task, model.step)
+            task in self._tasks or self._guesses_at(task, model.step)
             for task in self._layout.tasks_in(model.step)
         )
 
@@ -106,8 +108,10 @@ class HeldHeads:
         for number, steps in self._steps.items():
             task, train = self._layout.heads[number].task, self._trainers[number].step
             classes = by_task[task]
-            if task in self._guesses and task not in self._tasks:
-                classes = yield from self._guess(number, cuts, len(labels))
+            if self._guesses_at(task, self._model_step):
+                scores = yield self._trainers[number].scores, (steps.current(), cuts)
+                if (classes := self._guesses[task].labels(scores)).max() >= 0:
+                    self._guessed.add(task)
             if self.choice.is_scoring(self._model_step):
                 classes, held_back = self.choice.hold_back(classes)
                 if (held_back >= 0).any():
@@ -143,21 +147,9 @@ class HeldHeads:
             local = self._local[block] = LocalBlock(shared, self._recipe, left)
         local.learn(gradient)
 
-    def _can_label(self, task: int) -> bool:
-        return task in self._tasks or (task in self._guesses and self._guesses[task].winner >= 0)
-
-    def _is_guessing(self, task: int, model_step: int) -> bool:
-        return task in self._guesses and self._guesses[task].wants_votes(model_step)
-
-    def _guess(self, head: int, cuts: Int8s, windows: int) -> Procedure[Classes]:
-        """A class gets a vote for each window that the head would be right about with it."""
-        guess = self._guesses[self._layout.heads[head].task]
-        if guess.wants_votes(self._model_step):
-            for candidate in range(len(guess.votes)):
-                classes = np.full(windows, candidate, np.int16)
-                job = HeadJob(self._steps[head].current(), classes, cuts)
-                guess.votes[candidate] += (yield self._trainers[head].step, job).correct
-        return np.full(windows, guess.winner, np.int16)
+    def _guesses_at(self, task: int, model_step: int) -> bool:
+        guess = self._guesses.get(task)
+        return guess is not None and task not in self._tasks and guess.is_open(model_step)
 
     def _classes(self, labels: Labels, task: int) -> Classes:
         counts = self._class_counts

@@ -87,11 +87,6 @@ class Layout:
         """The rounds in which every task trains once."""
         return self.heads[-1].task + 1 if self.by_task else 1
 
-    @property
-    def common(self) -> slice:
-        """The wearable's parameters that are no task's own."""
-        return slice(self.blocks[WEARABLE].size - self.by_task)
-
     def tasks_in(self, step: int) -> range:
         """Those that train the model of this step. With layers of their own they take turns."""
         return range(step % self.turns, self.heads[-1].task + 1 if self.heads else 1, self.turns)

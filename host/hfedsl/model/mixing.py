@@ -1,8 +1,8 @@
 """The section of a recipe that mixes heads. docs/mixing.md explains each key."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from hfedsl.model.layers import HeadLayers
 from hfedsl.model.settings import Positive, Section
@@ -10,7 +10,6 @@ from hfedsl.model.settings import Positive, Section
 MAX_HEADS = 8
 # These become the names of files.
 Word = Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")]
-Words = Annotated[tuple[Word, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
 Number = Annotated[int, Field(ge=0, le=1_000_000, strict=True)]
 
 
@@ -20,8 +19,7 @@ class Mixing(Section):
     choose_after: Number = 0
     frozen: Number = 0
     by_task: Number = 0
-    common_share: Annotated[float, Field(ge=0, le=1)] = 1
-    per_wearer: Words = ()  # tasks in which each wearer has one class
+    guess: dict[Word, Literal["one", "even"]] = Field(default_factory=dict)  # by task
     personal: Number = 0
     own_rate: Positive = 0.01
     adaptive_cut: bool = False
@@ -32,10 +30,6 @@ class Mixing(Section):
             raise ValueError(f"assign names the head {min(unknown)!r}, which is not among heads")
         if self.choose_after and (len(self.heads) < 2 or self.assign):
             raise ValueError("choose_after needs two or more heads, and no assign")
-        if self.common_share < 1 and not self.by_task:
-            raise ValueError("common_share needs by_task")
-        if self.per_wearer and (
-            self.heads or self.personal
-        ):  # it would guess with untrained layers
-            raise ValueError("per_wearer needs one head, and no personal layers")
+        if self.guess and (self.heads or self.personal):  # it would guess with untrained layers
+            raise ValueError("guess needs one head, and no personal layers")
         return self

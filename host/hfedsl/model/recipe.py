@@ -186,8 +186,8 @@ class Recipe(RoundSettings):
             raise ValueError("mixing.choose_after must be less than training.rounds")
         if self.mixing.by_task and not 1 < len(self.data.tasks) <= self.training.rounds:
             raise ValueError("mixing.by_task needs data.more_tasks, and a round for each task")
-        if self.mixing.per_wearer and not (self.data.more_tasks and self.data.clients == "wearer"):
-            raise ValueError("mixing.per_wearer needs data.more_tasks, and data.clients = 'wearer'")
+        if self.mixing.guess and not (self.data.more_tasks and self.data.clients == "wearer"):
+            raise ValueError("mixing.guess needs data.more_tasks, and data.clients = 'wearer'")
         # A late update would enter the sum of another task's layers.
         if self.mixing.by_task and (self.schedule.first or not self.fleet.is_ideal):
             raise ValueError("mixing.by_task needs synchronous rounds and an ideal fleet")

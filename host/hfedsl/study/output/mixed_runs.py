@@ -26,24 +26,31 @@ def for_task(parts: Sequence[Part], data: Data, task: int) -> list[Part]:
 
 
 def require_every_task(training: Sequence[Part], recipe: Recipe) -> None:
-    data, floor, per_wearer = recipe.data, recipe.privacy.min_group, recipe.mixing.per_wearer
-    if unknown := set(per_wearer) - data.tasks.keys():
-        raise HfedslError(f"mixing.per_wearer names {min(unknown)!r}, which is no task of this run")
+    data, floor, guess = recipe.data, recipe.privacy.min_group, recipe.mixing.guess
+    if unknown := guess.keys() - data.tasks.keys():
+        raise HfedslError(f"mixing.guess names {min(unknown)!r}, which is no task of this run")
     for number, task in enumerate(data.tasks if data.more_tasks else ()):
         wearers = by_wearer([p for p in for_task(training, data, number) if p.labelled.any()])
         if not wearers:
             raise HfedslError(f"no training wearer has labels among the classes of {task!r}")
-        must_share = task in per_wearer or (recipe.mixing.by_task and data.clients == "wearer")
+        must_share = task in guess or (recipe.mixing.by_task and data.clients == "wearer")
         if must_share and len(wearers) < floor:
             raise HfedslError(
-                f"with mixing.by_task or per_wearer a task needs a group of {floor}, "
+                f"with mixing.by_task or guess a task needs a group of {floor}, "
                 f"and only {len(wearers)} training wearers have labels for {task!r}"
             )
-        for wearer, parts in wearers.items() if task in per_wearer else ():
-            if np.ptp(np.concatenate([part.labels[part.labelled] for part in parts])):
-                raise HfedslError(
-                    f"mixing.per_wearer names {task!r}, but {wearer} has several of its classes"
-                )
+        if task in guess:
+            _require_spread(wearers, task, guess[task], data.class_counts[number])
+
+
+def _require_spread(wearers: dict[str, list[Part]], task: str, spread: str, classes: int) -> None:
+    """Those who have labels must bear out what the recipe says of the others."""
+    for wearer, parts in wearers.items():
+        count = len(np.unique(np.concatenate([part.labels[part.labelled] for part in parts])))
+        if count > 1 if spread == "one" else 2 * count <= classes:
+            raise HfedslError(
+                f"mixing.guess.{task} is {spread!r}, but {wearer} has {count} of {classes} classes"
+            )
 
 
 def deal_models(
