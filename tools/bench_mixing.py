@@ -39,7 +39,7 @@ MIXED_FLEET: dict[str, object] = {
 }
 TWO_TASKS: dict[str, object] = {
     "data.more_tasks": [PLACEMENT],
-    "model.features": [{"dense": 192}],
+    "model.features": [{"dense": 176}],  # about the most that a wearable can install
     "training.strategy": "soap",
     "training.rate": 0.04,
 }
