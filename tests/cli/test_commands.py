@@ -169,4 +169,5 @@ def test_commands_that_train_no_head_leave_tensorflow_alone(command, tmp_path):
 
 def test_help_cuts_no_summary_short(hfedsl, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    assert "...\n" not in hfedsl("--help")[1].partition("Commands:")[2]
+    _, summaries = hfedsl("--help")[1].split("Commands:")
+    assert "...\n" not in summaries

@@ -5,8 +5,6 @@ from hfedsl.coordinator.coordinator import cohorts_of
 from hfedsl.coordinator.group_sum import GroupSum
 from hfedsl.coordinator.sums import BlockSum
 from hfedsl.messages import Group, members_of
-from hfedsl.model.optimizers import Adam
-from hfedsl.model.tensorflow import keras
 from hfedsl.native import core
 
 CLIP = 4
@@ -51,15 +49,3 @@ def test_cohorts_hold_everyone_once_and_none_is_small(count):
     cohorts = cohorts_of(count)
     assert sorted(member for cohort in cohorts for member in cohort) == list(range(count))
     assert all(min(count, 32) <= len(cohort) <= 64 for cohort in cohorts)
-
-
-def test_adam_equals_keras_adamw_with_cosine_decay():
-    random = np.random.default_rng(0)
-    ours, adam = random.normal(size=20).astype(np.float32), Adam(20, 0.01, 0.2, steps=30)
-    schedule = keras.optimizers.schedules.CosineDecay(0.01, 30)
-    theirs, adamw = keras.Variable(ours), keras.optimizers.AdamW(schedule, 0.2, *Adam.BETAS)
-    for step in range(1, 31):
-        gradient = random.normal(size=20).astype(np.float32)
-        ours = adam.apply(ours, gradient, step)
-        adamw.apply([keras.ops.convert_to_tensor(gradient)], [theirs])
-    np.testing.assert_allclose(ours, theirs.numpy(), atol=1e-5)

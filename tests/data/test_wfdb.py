@@ -227,7 +227,7 @@ def test_an_edited_signal_loads_with_a_note(tmp_path):
 def test_an_unknown_sample_format_is_refused(tmp_path, refusal):
     write_record(tmp_path)
     edit(tmp_path / "rec.hea", b".dat 16", b".dat 99")
-    assert "99" in refusal(tmp_path)
+    assert "99" in refusal(tmp_path).replace(str(tmp_path), "")
 
 
 def test_too_many_samples_are_refused(tmp_path, refusal, monkeypatch):

@@ -65,7 +65,7 @@ def test_a_wearable_that_is_not_there_is_named(air):
         ble.BleTransport("hfedsl-000000", reconnect_s=0.3)
 
 
-def test_so_is_one_that_goes_and_does_not_return(air, monkeypatch):
+def test_a_wearable_that_goes_and_does_not_return_is_reported(air, monkeypatch):
     device = advertise(air, "hfedsl-00BEEF")
     with closing(ble.BleTransport("HFEDSL-00beef")) as transport:
         monkeypatch.setattr(transport, "_reconnect_s", 0.3)

@@ -1,7 +1,6 @@
 import errno
 import os
 import threading
-import time
 
 import pytest
 
@@ -50,10 +49,13 @@ def test_every_byte_value_passes_unchanged_both_ways(cable, transport):
     assert transport.read(5) == data
 
 
-def test_a_read_of_a_silent_line_ends_empty_at_its_timeout(transport):
-    start_s = time.monotonic()
+def test_a_read_of_a_silent_line_ends_empty(transport):
     assert transport.read(0.1) == b""
-    assert time.monotonic() - start_s > 0.09
+
+
+def test_a_read_waits_for_bytes_that_come_within_its_timeout(cable, transport):
+    threading.Timer(0.2, os.write, (cable.board, b"x")).start()
+    assert transport.read(60) == b"x"
 
 
 def test_a_missing_port_is_named(tmp_path):

@@ -66,7 +66,7 @@ def test_the_masked_sum_is_the_plain_sum_of_those_who_remain_or_is_abandoned():
     assert {(True, lost, silent) for lost in (False, True) for silent in (False, True)} < outcomes
 
 
-def test_so_it_is_with_a_wearable_in_renode_among_them():
+def test_the_masks_of_a_wearable_in_renode_cancel_with_those_of_virtual_ones():
     with closing(open_device("renode:")) as transport:
         outcomes = check_rounds_with_dropouts(transport, rounds=25)
     assert {(True, False, False), (True, True, False)} < outcomes

@@ -1,6 +1,6 @@
 import json
-import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -66,14 +66,18 @@ def test_a_binary_model_raises_only_alerts_of_rhythm(run, tmp_path):
     assert kinds(train(tmp_path / "binary", {"data.labels": "binary"})) == ["pause"]
 
 
-def test_the_speed_changes_the_pace_and_not_the_beats(run):
+def test_the_speed_changes_the_pace_and_not_the_beats(run, monkeypatch):
     def beats(speed):
         updates = hfedsl.monitor(run, "synthetic:1x0.5", speed=speed)
         return [beat for update in updates for beat in update.beats]
 
-    unpaced, started = beats(None), time.monotonic()
+    waits_s = []  # on a clock that stands still, each is counted from the start
+    stopped_clock = SimpleNamespace(monotonic=lambda: 0, sleep=waits_s.append)
+    monkeypatch.setattr(monitoring, "time", stopped_clock)
+    unpaced = beats(None)
+    assert waits_s == []
     assert beats(40) == unpaced != []
-    assert time.monotonic() - started >= 0.75
+    assert waits_s[-1] == pytest.approx(30 / 40)
 
 
 def test_the_command_prints_json_lines_and_its_disclaimer(run):

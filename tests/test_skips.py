@@ -9,7 +9,7 @@ import pytest
 
 @pytest.mark.parametrize(("ci", "outcome"), [("", "2 skipped"), ("true", "2 errors")])
 def test_absent_data_or_modules_skip_except_in_ci(tmp_path, ci, outcome):
-    shutil.copy(Path(__file__).parents[1] / "conftest.py", tmp_path)
+    shutil.copy(Path(__file__).with_name("conftest.py"), tmp_path)
     (tmp_path / "test_data.py").write_text("def test_it(mitdb): pass")
     (tmp_path / "test_module.py").write_text("import pytest; pytest.importorskip('absent')")
     settings = {"CI": ci, "HFEDSL_MITDB": str(tmp_path), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
