@@ -9,6 +9,7 @@ from faults import cycle
 from faults.cycle import STEPS, Line, Step
 from faults.power_cuts import WORN_ROUND, Holdings, check_counters, worn_flash
 from hfedsl import HfedslError
+from hfedsl.arrays import UNLABELLED
 from hfedsl.link.emulator import flash_holding
 from hfedsl.link.firmware_image import firmware_image
 from hfedsl.link.lockstep import Procedure, run
@@ -47,7 +48,7 @@ def _cut(renode: RenodeTransport, step: Step, operation: int, after: Holdings) -
         yield "the board did not start exactly once more"
     left = _holdings(emulator.dump_flash()[store])
     yield from left.faults_between(_holdings(worn_flash()), after)
-    if run(wearable.status()).labelled != sum(row[0] != 255 for row in left.windows):
+    if run(wearable.status()).labelled != sum(row[0] != UNLABELLED for row in left.windows):
         yield "the firmware and the native core read the flash differently"
     yield from check_counters(wearable, WORN_ROUND, 0)
 

@@ -11,7 +11,6 @@ from hfedsl.link.wearable import Wearable
 
 
 class Heard(NamedTuple):
-    name: str
     action: Callable[[Wearable], Procedure[Any]] | bytes
     runs: list[tuple[list[bytes], list[bytes]]]  # requests that go together, and replies, in CBOR
 
@@ -25,7 +24,7 @@ def transcript() -> list[Heard]:
     line = Line()
     wearable, heard = Wearable(line), []
     for step in STEPS + OTHER_SIGNAL_STEPS:
-        heard.append(Heard(step.name, step.action, []))
+        heard.append(Heard(step.action, []))
         if isinstance(step.action, bytes):
             line.sense(step.action)
             continue
