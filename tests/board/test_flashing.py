@@ -90,7 +90,8 @@ def test_a_board_flashed_elsewhere_keeps_its_data(desk, monkeypatch):
 def test_the_study_and_the_floor_are_set_one_by_one_and_then_stay(desk):
     board = desk.plug("feather")
     assert not tapped(board, floor={"max_releases": "40"}).in_study
-    assert tapped(board, study=SimpleNamespace(study_key=b"k" * 32, recipe=load_recipe("ecg")))
+    study = SimpleNamespace(study_key=b"k" * 32, recipe=load_recipe("ecg"))
+    assert tapped(board, study=study).in_study
     flashed = tapped(board, floor={"noise": 0.2})
     assert flashed.kept_data and flashed.in_study
     floor = STRICT | {"max_releases": 40, "noise": pytest.approx(0.2)}

@@ -3,7 +3,6 @@
 import sys
 from importlib.resources import files
 from types import SimpleNamespace
-from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -27,11 +26,11 @@ def heartpy():
     def resource_filename(_module, name):
         return str(files("heartpy") / name)
 
-    with patch.dict(sys.modules):
-        sys.modules["pkg_resources"] = SimpleNamespace(resource_filename=resource_filename)
+    stand_in = SimpleNamespace(resource_filename=resource_filename)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "pkg_resources", stand_in)
         import heartpy
-
-        yield heartpy
+    return heartpy
 
 
 @pytest.fixture(scope="module")

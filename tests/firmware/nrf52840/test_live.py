@@ -5,9 +5,11 @@ from itertools import count
 import numpy as np
 import pytest
 from heartbeats import RECIPE, constant_model, rhythm
+from scipy.signal import resample_poly
 from support import Rig
 from worn import START_S, Worn, pretrained_image
 
+from hfedsl.data import load
 from hfedsl.gateway.plans import plan_for
 from hfedsl.gateway.wearing import start_wearing
 from hfedsl.link.lockstep import run
@@ -19,6 +21,7 @@ from hfedsl.model.recipe_file import load_recipe
 ECG_INPUT, ECG_HZ, IMU_HZ = 1, 256, 52
 SUPPLY_MV, CODES = 3300, 2**14
 REST = ("N", 35, 0.7)
+RECORD_S = 120
 
 
 @pytest.fixture
@@ -95,6 +98,33 @@ def test_an_ecg_with_hum_through_the_adc_gives_what_the_native_core_gives(board,
     assert getattr(quality, f"hum_{hertz}_hz") == pytest.approx(0.15 * 3000 / 7700, abs=0.01)
     news = assert_alike(wearable, native.wearable, RECIPE)
     assert [alert.kind for alert in news.alerts] == ["ventricular_run", "pause"]
+
+
+def test_a_record_with_hum_gives_the_native_cores_beats_windows_and_alerts(board, mitdb):
+    (recording,) = load(mitdb / "208.hea").recordings
+    signal_mv = resample_poly(recording.signal_mv, ECG_HZ, 360)[: RECORD_S * ECG_HZ]
+    hum_mv = 0.1 * np.sin(2 * np.pi * 60 * np.arange(len(signal_mv)) / ECG_HZ)
+    codes = np.int16(2000 * (signal_mv + hum_mv))
+    drive(board, codes)
+    board.boot()
+    native = twin_of(board, ECG_HZ)
+    wearables = Wearable(board.transport), native.wearable
+    for wearable in wearables:
+        run(wearable.install(pretrained_image()))
+        run(start_wearing(wearable, RECIPE, confidence=0.9, now_s=START_S))
+    board.emulator.pass_time(RECORD_S + 1 / ECG_HZ)
+    native.live(codes)
+
+    def outcome(wearable):
+        news, status = run(wearable.poll()), run(wearable.status())
+        alerts = [(alert.kind, alert.figure) for alert in news.alerts]
+        return news.windows, status.labelled, alerts, news.latest, news.rate_bpm
+
+    beats, stored, alerts, *_ = emulated = outcome(wearables[0])
+    assert emulated == outcome(wearables[1])
+    assert abs(beats - np.sum(recording.beat_samples < RECORD_S * 360)) < 15
+    assert stored > 10
+    assert alerts
 
 
 def test_motion_through_the_bus_gives_what_the_native_core_gives(board, wearable):
