@@ -103,6 +103,18 @@ def test_gateways_guess_where_their_wearables_are_worn_and_then_train_that_task(
     assert with_the_truth["more_tasks"]["placement"]["accuracy"] > 0.75  # each has a third
 
 
+def test_gateways_guess_evenly_spread_activities_beside_one_cut_for_both_tasks(tmp_path):
+    for recording in hfedsl.data.load("synthetic:3x3", "motion").recordings:
+        table = pd.DataFrame(recording.samples, columns=recording.channels)
+        table["time"], table["label_placement"] = table.index / recording.rate_hz, "waist"
+        table.to_csv(tmp_path / f"{recording.wearer}.csv", index=False, float_format="%.4f")
+    settings = QUICK | {"data.more_tasks": ["placement"], "mixing.guess.activity": "even"}
+    data = f"synthetic:6x3+{tmp_path}"
+    metrics = hfedsl.train("activity", data, tmp_path / "run", split="windows", settings=settings)
+    assert metrics["heads"]["activity.head"]["wearers"] == 9
+    assert metrics["accuracy"] > 0.6
+
+
 def test_each_task_has_a_strategy_of_its_own_that_counts_its_turns(tmp_path, monkeypatch):
     steps = {}
 
@@ -141,7 +153,7 @@ def test_new_wearers_are_classified_without_personal_layers(tasks_run, tmp_path)
     metrics = hfedsl.evaluate(tasks_run[0], "synthetic:12x1+synthetic:1x1", tmp_path / "out")
     assert metrics["model_sha256"] == tasks_run[1]["model_sha256"]
     assert metrics["accuracy"] > 0.6
-    assert metrics["more_tasks"]["placement"]["accuracy"] is not None
+    assert metrics["more_tasks"]["placement"]["accuracy"] > 0.4  # each has a third
 
 
 def test_export_gives_each_shared_head_or_one_wearers(tasks_run, tmp_path):
@@ -243,7 +255,7 @@ def test_a_plain_recipe_is_two_blocks_that_start_as_its_architecture_does():
         (TURNS | {"mixing.guess.mood": "one"}, "'mood', which is no task"),
         (TURNS | {"mixing.guess.activity": "one"}, "'one', but .* has [2-6] of 6 classes"),
         (TURNS | {"mixing.guess.placement": "even"}, "'even', but .* has 1 of 3 classes"),
-        (TASKS | {"mixing.guess.placement": "one"}, "no personal layers"),
+        (TASKS | {"mixing.guess.placement": "one"}, "nor personal layers"),
         (TURNS | {"schedule.first": 5}, "needs synchronous rounds"),
         (TURNS | {"fleet.dropout": 0.1}, "an ideal fleet"),
     ],

@@ -9,7 +9,8 @@
 //
 // The forward pass and both gradients are the same matrix product, `multiply`. A row of its left
 // side is a stretch of an int16 tensor, so overlapping windows are never copied. Zeros are
-// multiplied like everything else: on a host that is cheaper than a mispredicted branch.
+// multiplied like everything else: on a host that is cheaper than a mispredicted branch. Only
+// behind a wide pool, whose routes say where the few deltas lie, is it cheaper to follow those.
 
 #include "core/nn/kernels.h"
 #include "core/nn/kernels_vector_layout.h"
@@ -28,6 +29,7 @@ class VectorKernels {
   using Ints = typename Unit::Ints;
   using Floats = typename Unit::Floats;
   static constexpr size_t kLanes = sizeof(Ints) / sizeof(int32_t);
+  static constexpr uint32_t kWidePool = 8;
 
   // Row r's k-th pair is at left + r * left_row + k * left_step; its partners start at
   // right + k * right_step, one pair in each lane.
@@ -186,7 +188,37 @@ class VectorKernels {
     }
   }
 
-  HFEDSL_VECTOR static void backward(const Layer& table_row, const Weights& /*weights*/,
+  // Each delta goes straight to the position that won its pool.
+  HFEDSL_VECTOR static void backward_routed(const Layer layer, const Weights& weights,
+                                            const int16_t* delta, const uint8_t* route,
+                                            const ConvGradients& gradients,
+                                            const Scratch<kLanes> scratch) {
+    const size_t fan_in = layer.fan_in();
+    const size_t size = layer.out_size();
+    int32_t* padded = scratch.input_pairs;  // the input's gradient, with its padding's
+    std::fill_n(padded, scratch.input_pairs_size, 0);
+    for (size_t c = 0; c < layer.out_channels; ++c) {
+      for (size_t at = c; at < size; at += layer.out_channels) gradients.biases[c] += delta[at];
+      for (size_t first = 0; first < fan_in; first += kLanes) {
+        const Ints row = load(weights.values + c * fan_in + first, fan_in - first);
+        Ints sums{};
+        for (size_t at = c, pool = 0; at < size; at += layer.out_channels, pool += layer.pool) {
+          const size_t start = (pool + route[at]) * scratch.step + first;
+          const int32_t alone = delta[at] & 0xFFFF;  // paired with 0, so that signs drop out
+          sums = Unit::add_products(sums, load(scratch.input + start), alone);
+          store(Unit::add_products(load(padded + start), row, alone), padded + start);
+        }
+        add(sums, gradients.weights + c * fan_in + first, fan_in - first);
+      }
+    }
+    if (gradients.input == nullptr) return;
+    const size_t before = size_t{layer.pad_before} * layer.in_channels;
+    const size_t reached = std::min(layer.in_size(), scratch.input_pairs_size - before);
+    std::copy_n(padded + before, reached, gradients.input);
+    std::fill(gradients.input + reached, gradients.input + layer.in_size(), 0);
+  }
+
+  HFEDSL_VECTOR static void backward(const Layer& table_row, const Weights& weights,
                                      const uint8_t* packed_form, const int8_t* input,
                                      const int16_t* delta, const uint8_t* route,
                                      const ConvGradients& gradients, uint8_t* memory) {
@@ -194,6 +226,8 @@ class VectorKernels {
     const Packed<kLanes> packed(layer, const_cast<uint8_t*>(packed_form));
     const Scratch<kLanes> scratch(layer, memory);
     center(layer, input, scratch);
+    if (route != nullptr && layer.pool >= kWidePool)
+      return backward_routed(layer, weights, delta, route, gradients, scratch);
     spread(layer, delta, route, scratch, gradients.biases);
 
     // The weights' gradient sums over positions, so both sides pair each with the next.

@@ -9,6 +9,13 @@
 
 namespace hfedsl::nn::vector {
 
+constexpr size_t kLineBytes = 64;
+
+// A vector that straddles two cache lines costs two loads.
+inline uint8_t* on_a_line(uint8_t* memory) {
+  return memory + (0 - reinterpret_cast<uintptr_t>(memory)) % kLineBytes;
+}
+
 template <size_t kLanes>
 struct Packed {
   size_t width;  // output channels, in whole vectors
@@ -24,12 +31,12 @@ struct Packed {
       : width(round_up(layer.out_channels, kLanes)),
         forward_depth((layer.fan_in() + 1) / 2),
         backward_depth(layer.kernel * width / 2) {
-    Arena arena(memory);
+    Arena arena(on_a_line(memory));
     mantissa_q31 = arena.take<int32_t>(width);
     shift = arena.take<int32_t>(width);
     forward = arena.take<int32_t>(width * forward_depth);
     backward = arena.take<int32_t>(round_up(layer.in_channels, kLanes) * backward_depth);
-    bytes = arena.used();
+    bytes = arena.used() + kLineBytes;
   }
 };
 
@@ -60,15 +67,15 @@ struct Scratch {
     input_pairs_size = round_up((positions - 1) * step + round_up(layer.fan_in(), kLanes), kLanes);
     input_size = std::max(input_pairs_size + step, (rows - 1) * layer.in_channels);
     spread_size = (rows + layer.stride - 1) * width;
-    Arena arena(memory);
-    input = arena.take<int16_t>(input_size);
+    Arena arena(on_a_line(memory));
+    input = arena.take<int16_t>(round_up(input_size, kLineBytes / 2));
     sums = arena.take<int32_t>(positions * kLanes);
     input_pairs = arena.take<int32_t>(input_pairs_size);
     delta_pairs = arena.take<int16_t>(round_up(positions, 2) * width);
     spread = arena.take<int16_t>(spread_size);
     first_delta =
         memory == nullptr ? nullptr : spread + (layer.kernel - 1 - layer.pad_before) * width;
-    bytes = arena.used();
+    bytes = arena.used() + kLineBytes;
   }
 };
 

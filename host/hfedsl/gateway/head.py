@@ -66,7 +66,7 @@ class HeadTrainer:
 
     def scores(self, jobs: list[tuple[Floats, Int8s]]) -> list[Floats]:
         """For each job's parameters and cuts, a row of class scores for each window."""
-        with self._tf.device("CPU"):
+        with self._tf.device("CPU"), self._compiling:  # a batch of a new size compiles
             return [self._scores(*job).numpy() for job in jobs]
 
     def _scores_of(self, parameters: Any, cuts: Any) -> Any:

@@ -31,5 +31,5 @@ class Mixing(Section):
         if self.choose_after and (len(self.heads) < 2 or self.assign):
             raise ValueError("choose_after needs two or more heads, and no assign")
         if self.guess and (self.heads or self.personal):  # it would guess with untrained layers
-            raise ValueError("guess needs one head, and no personal layers")
+            raise ValueError("guess goes with neither heads nor personal layers")
         return self

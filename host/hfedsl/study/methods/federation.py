@@ -29,7 +29,7 @@ from hfedsl.study.wearables.bench import run_in_blocks, seeded_bytes
 from hfedsl.study.wearables.clients import deal
 
 NO_SERVER = dict.fromkeys(("network_byte_nj", "network_ms", "coordinator_value_nj"), 0)
-FEW_WEARERS = "--split windows trains on every wearer, and --method local needs no group"
+FEW_WEARERS = "--split windows holds no wearer out, and --method local needs no group"
 
 
 class Federation:
