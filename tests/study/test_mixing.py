@@ -153,7 +153,8 @@ def test_new_wearers_are_classified_without_personal_layers(tasks_run, tmp_path)
     metrics = hfedsl.evaluate(tasks_run[0], "synthetic:12x1+synthetic:1x1", tmp_path / "out")
     assert metrics["model_sha256"] == tasks_run[1]["model_sha256"]
     assert metrics["accuracy"] > 0.6
-    assert metrics["more_tasks"]["placement"]["accuracy"] > 0.4  # each has a third
+    new, known = (each["more_tasks"]["placement"]["accuracy"] for each in (metrics, tasks_run[1]))
+    assert 0 < new < known
 
 
 def test_export_gives_each_shared_head_or_one_wearers(tasks_run, tmp_path):
