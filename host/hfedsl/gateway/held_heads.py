@@ -73,8 +73,8 @@ class HeldHeads:
         self._model_step = 0
 
     def uses(self, head: int) -> bool:
-        task = self._layout.heads[head].task
-        return head in self.choice.chosen and task in self._tasks | self._guessed
+        trained = self._tasks | self._guessed
+        return head in self.choice.chosen and self._layout.heads[head].task in trained
 
     def sits_out(self, model: PublishedModel) -> bool:
         """Whether it is the turn of a task for which it has found no label, and guesses none."""
