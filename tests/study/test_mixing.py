@@ -42,10 +42,14 @@ def turns_run(tmp_path_factory):
 @pytest.fixture(scope="module")
 def without_placements(tmp_path_factory):
     """Three wearers' files, with labels for the first task alone."""
-    folder = tmp_path_factory.mktemp("own")
-    for recording in hfedsl.data.load("synthetic:3x2", "motion").recordings:
+    return write_labelled(tmp_path_factory.mktemp("own"), "synthetic:3x2", label="walking")
+
+
+def write_labelled(folder, cohort, **labels):
+    """A CSV for each wearer, with these label columns and no others."""
+    for recording in hfedsl.data.load(cohort, "motion").recordings:
         table = pd.DataFrame(recording.samples, columns=recording.channels)
-        table["time"], table["label"] = table.index / recording.rate_hz, "walking"
+        table = table.assign(time=table.index / recording.rate_hz, **labels)
         table.to_csv(folder / f"{recording.wearer}.csv", index=False, float_format="%.4f")
     return folder
 
@@ -104,10 +108,7 @@ def test_gateways_guess_where_their_wearables_are_worn_and_then_train_that_task(
 
 
 def test_gateways_guess_evenly_spread_activities_beside_one_cut_for_both_tasks(tmp_path):
-    for recording in hfedsl.data.load("synthetic:3x3", "motion").recordings:
-        table = pd.DataFrame(recording.samples, columns=recording.channels)
-        table["time"], table["label_placement"] = table.index / recording.rate_hz, "waist"
-        table.to_csv(tmp_path / f"{recording.wearer}.csv", index=False, float_format="%.4f")
+    write_labelled(tmp_path, "synthetic:3x3", label_placement="waist")
     settings = QUICK | {"data.more_tasks": ["placement"], "mixing.guess.activity": "even"}
     data = f"synthetic:6x3+{tmp_path}"
     metrics = hfedsl.train("activity", data, tmp_path / "run", split="windows", settings=settings)
