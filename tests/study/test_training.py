@@ -97,6 +97,16 @@ def test_each_method_beats_always_answering_the_commonest_class(tmp_path, recipe
     assert has_coordinator == (method in ("hfedsl", "fedavg"))
 
 
+@pytest.mark.skipif(not shutil.which("taskset"), reason="it needs Linux's taskset")
+def test_a_centralized_model_is_the_same_on_one_processor_as_on_all(tmp_path):
+    options = ["--split", "windows", "--method", "centralized", "--set", "centralized.epochs=1"]
+    on_one = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
+    subprocess.run([*on_one, *command(tmp_path / "one", *options)], check=True)
+    subprocess.run(command(tmp_path / "all", *options), check=True)
+    one, every = (np.load(tmp_path / name / "model.npz")["parameters"] for name in ("one", "all"))
+    np.testing.assert_array_equal(one, every)
+
+
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_a_model_that_diverges_is_not_kept(tmp_path):
     settings = {"centralized.rate": 100, "training.weight_decay": 10}
