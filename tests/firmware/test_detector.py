@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import wfdb
 from heartbeats import WAVES, listen, recording_of, rhythm
 from scipy import signal
 
@@ -99,3 +100,11 @@ def test_real_beats_are_found(mitdb):
     beats, _ = listen(recording)
     assert np.count_nonzero(beats.mark >= 0) > 0.995 * len(recording.beat_samples)
     assert np.mean(beats.mark >= 0) > 0.995
+
+
+def test_beats_of_many_shapes_on_a_poor_lead_are_kept(mitdb):
+    (recording,) = load(mitdb / "203").recordings
+    second_lead = wfdb.read_record(mitdb / "203.hea", layout="uniform").signals.values[:, 1]
+    beats, _ = listen(replace(recording, signal_mv=second_lead.astype(np.float32)))
+    assert np.count_nonzero(beats.mark >= 0) > 0.85 * len(recording.beat_samples)
+    assert np.mean(beats.mark >= 0) > 0.95

@@ -27,16 +27,16 @@ class Gate {
   }
 
  private:
-  static constexpr float kClosesBelow = 2.9F;
+  static constexpr float kClosesBelow = 2.6F;
   static constexpr float kRecentTrust = 4.4F;
-  static constexpr float kOpensAt = 4.6F;
+  static constexpr float kOpensAt = 4.2F;
   static constexpr float kLastingTrust = 5.2F;
   static constexpr float kBeyondDoubt = 6;
   static constexpr float kBest = 6.5F;  // so that a clean past does not excuse noise for long
   // Noise also spoils the template that beats are classified against, for this many beats.
   static constexpr int kLongestProbation = 12;
 
-  float lasting_ = 3.5F;
+  float lasting_ = 3.1F;
   float recent_ = 3.5F;
   bool open_ = true;
   int probation_ = 0;  // good beats still to come before trust returns
