@@ -20,7 +20,7 @@ REGIONS = ("windows", "ledger", "alerts", "records", "models")
 ROUNDS_A_QUARTER, QUARTERS_AN_INSTALL, QUARTERS_A_LABEL = 6, 12, 4
 # Labelled windows at the start, and the seconds that are labelled in each hour. In the second case
 # the few pages that are left for unlabelled windows take all the erases.
-WEARERS = {"always_labelled": (0, 3600), "nearly_full_of_labels": (3400, 0)}
+WEARERS = {"always_labelled": (0, 3600), "nearly_full_of_labels": (4100, 0)}
 _LEAD_OFF = np.full(len(SAMPLES), -(2**15), np.int16)
 
 

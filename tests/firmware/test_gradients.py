@@ -102,18 +102,19 @@ def test_gradients_match_tensorflows_within_int8_rounding(name, settings, split)
     rig = Rig(name, settings | EXACT, count=64, split=split)
     change, summary = change_in_one_round(rig, split)
     gradient, loss = gradient_in_tensorflow(rig, rig.parameters)
-    assert worst_layer_error(rig, change, -RATE * gradient) < 0.02
+    # Without a cut, the head's deltas are rounded to int8 too.
+    assert worst_layer_error(rig, change, -RATE * gradient) < (0.015 if split else 0.03)
     assert summary.loss == pytest.approx(loss, abs=0.001)
 
 
 @pytest.mark.parametrize("split", [True, False], ids=["split", "whole"])
 def test_local_steps_follow_sgd(split):
-    rig = Rig("ecg", EXACT | {"training.local_steps": 8}, count=64, split=split)
+    rig = Rig("ecg", EXACT | {"training.local_steps": 12}, count=64, split=split)
     change, _ = change_in_one_round(rig, split)
     parameters = rig.parameters
-    for _ in range(8):
+    for _ in range(12):
         parameters = parameters - RATE * gradient_in_tensorflow(rig, parameters)[0]
-    first_step_repeated = -8 * RATE * gradient_in_tensorflow(rig, rig.parameters)[0]
+    first_step_repeated = -12 * RATE * gradient_in_tensorflow(rig, rig.parameters)[0]
     # The two paths round differently from the second step on, and that flips some ReLUs.
     error = np.linalg.norm(change - (parameters - rig.parameters))
     assert error < 0.2 * np.linalg.norm(change)

@@ -111,6 +111,15 @@ def test_a_beat_like_its_neighbors_vanishes_against_the_template(part):
     assert np.abs(window[1::2]).max() > 30
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_marks_up_to_40_ms_off_their_peaks_give_the_same_waveforms(part, seed):
+    beats = np.arange(100, 12000, 200)
+    values = np.tile(one_cycle(part), 61)
+    moved = beats + np.random.default_rng(seed).integers(-10, 11, len(beats))
+    residual = windows_at(part, moved, signal_mv=values)[20:, :SIGNAL_BYTES:2]
+    assert np.abs(residual).max() == 0
+
+
 @pytest.mark.parametrize("fault", [np.nan, 0.0, 9.0], ids=["missing", "flat", "saturated"])
 def test_beats_in_a_faulty_stretch_are_skipped_and_counted(part, fault):
     values, beats = part.recording.signal_mv.copy(), part.recording.beat_samples

@@ -34,7 +34,7 @@ def test_a_full_store_gives_up_unlabelled_windows_then_the_commonest_label():
     deposit(rig, 0, 9000)
     deposit(rig, UNLABELLED, 1000)
     assert (held(rig, 2), held(rig, UNLABELLED)) == (100, 0)
-    assert 3400 < len(rig.stored()[1]) < 3600  # a whole MIT-BIH record
+    assert 4100 < len(rig.stored()[1]) < 4200  # a whole MIT-BIH record
     assert run(rig.wearable.status()).turned_away == 9000 - held(rig, 0)
 
 

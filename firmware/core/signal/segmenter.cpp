@@ -29,7 +29,7 @@ bool Segmenter::start(uint32_t rate_millihz, Bytes biquads, WindowKind kind, boo
 }
 
 size_t Segmenter::window_bytes() const {
-  return kind_ == WindowKind::kPlain ? kPlainSamples : 2 * kBeatPoints + kFeatures;
+  return kind_ == WindowKind::kPlain ? kPlainSamples : 2 * kWindowPoints + kFeatures;
 }
 
 void Segmenter::push(int16_t sample) {
@@ -105,7 +105,7 @@ void Segmenter::emit_relative(size_t age) {
   const auto later = [&](size_t by) -> const Beat& { return beats_.ago(age - std::min(age, by)); };
   const Beat& previous = beats_.ago(age + 1);
 
-  std::array<int8_t, 2 * kBeatPoints + kFeatures> window{};
+  std::array<int8_t, 2 * kWindowPoints + kFeatures> window{};
   int8_t* out = std::copy(beat.start.begin(), beat.start.end(), window.data());
   const std::array<int8_t, kNeighborFeatures> neighbors{
       previous.qrs_mismatch, later(1).qrs_mismatch, later(1).mismatch_with_previous};

@@ -60,7 +60,7 @@ class Segmenter {
     Peak peak;
     bool usable = false;
     Timing timing;
-    std::array<int8_t, 2 * kBeatPoints + kShapeFeatures> start{};  // of its window
+    std::array<int8_t, 2 * kWindowPoints + kShapeFeatures> start{};  // of its window
     int8_t qrs_mismatch = 0;
     int8_t mismatch_with_previous = 0;
   };

@@ -5,8 +5,13 @@
 namespace hfedsl::signal {
 namespace {
 
-constexpr int32_t kMaxShift = 6;
+constexpr int32_t kCenterReach = 25;
+constexpr int32_t kMaxShift = 3;
 constexpr int32_t kFilterDelay = 2;
+static_assert(ShapeAnalyzer::kLookBack ==
+              kCenterReach + kMaxShift - kFilterDelay - kBeatOffsets.front());
+static_assert(ShapeAnalyzer::kLookAhead ==
+              kCenterReach + kMaxShift + kFilterDelay + kBeatOffsets.back());
 constexpr float kOnTime = 0.03F;       // the most prematurity of a beat that enters the template
 constexpr float kStepsPerHeight = 64;  // int8 steps for the height of the template's QRS
 constexpr int32_t kLongestLead = 64;   // in votes
@@ -80,6 +85,21 @@ struct Outline {
   }
 };
 
+// The mean time of the slopes' energy. Annotators and the detector each mark another point of a
+// wide complex, and this is nearly the same from all of them.
+int32_t center_of_qrs(const FrontEnd& signal, int32_t time) {
+  float energy = 1;
+  float moment = 0;
+  for (int32_t offset = -kCenterReach; offset <= kCenterReach; ++offset) {
+    const int32_t slope = signal.at(time + offset + 1) - signal.at(time + offset - 1);
+    const int32_t taper = kCenterReach * (kCenterReach + 1) - offset * offset;
+    const float weight = static_cast<float>(slope) * static_cast<float>(slope * taper);
+    energy += weight;
+    moment += weight * static_cast<float>(offset);
+  }
+  return time + round_small(moment / energy);
+}
+
 }  // namespace
 
 int32_t ShapeAnalyzer::aligned(const FrontEnd& signal, int32_t time) const {
@@ -139,7 +159,7 @@ void ShapeAnalyzer::vote(const Points& beat, bool like_template) {
 }
 
 Shape ShapeAnalyzer::add_beat(const FrontEnd& signal, int32_t time, float prematurity) {
-  time = aligned(signal, time + kFilterDelay);
+  time = aligned(signal, center_of_qrs(signal, time + kFilterDelay));
   // The level just before the QRS complex is the beat's zero.
   int32_t baseline = 0;
   for (size_t i = kPPoints - 2; i < kPPoints + 2; ++i)
@@ -155,10 +175,10 @@ Shape ShapeAnalyzer::add_beat(const FrontEnd& signal, int32_t time, float premat
   const Outline usual_outline(usual.data());
   const float steps = kStepsPerHeight / usual_outline.height;
   Shape shape;
-  for (size_t i = 0; i < kBeatPoints; ++i) {
-    const float gain = i < kPPoints ? kPGain * steps : steps;
-    shape.signal[2 * i] = round_to_int8(static_cast<float>(beat[i] - usual[i]) * gain * 1.5F);
-    shape.signal[2 * i + 1] = round_to_int8(static_cast<float>(beat[i]) * gain);
+  int8_t* out = shape.signal.data();
+  for (size_t i = kPPoints; i < kBeatPoints; ++i) {
+    *out++ = round_to_int8(static_cast<float>(beat[i] - usual[i]) * steps * 1.5F);
+    *out++ = round_to_int8(static_cast<float>(beat[i]) * steps);
   }
 
   const Moments p(beat.data(), usual.data(), kP);

@@ -5,17 +5,18 @@
 
 namespace hfedsl::signal {
 
-// A beat is taken at 56 points from 352 ms before its peak to 440 ms after: densely over the QRS
+// A beat is taken at 56 points from 352 ms before its center to 440 ms after: densely over the QRS
 // complex, sparsely over the slow P and T waves.
 constexpr size_t kPPoints = 16;
 constexpr size_t kQrsPoints = 26;
 constexpr size_t kTPoints = 14;
 constexpr size_t kBeatPoints = kPPoints + kQrsPoints + kTPoints;
+// A window leaves the P span to the features. Its points are mostly the T wave of the beat before,
+// and a model that sees them does worse on new wearers.
+constexpr size_t kWindowPoints = kBeatPoints - kPPoints;
 constexpr size_t kShapeFeatures = 17;
 
-constexpr float kPGain = 3;  // P waves are small, and they are what tells an atrial beat
-
-// Each point's time from the peak.
+// Each point's time from the center.
 constexpr auto kBeatOffsets = [] {
   std::array<int8_t, kBeatPoints> offsets{};
   int offset = -88;
@@ -27,8 +28,8 @@ constexpr auto kBeatOffsets = [] {
 }();
 
 struct Shape {
-  std::array<int8_t, 2 * kBeatPoints> signal{};  // [point][beat minus template, beat]
-  std::array<float, kShapeFeatures> features{};  // scaled to a spread of about 1
+  std::array<int8_t, 2 * kWindowPoints> signal{};  // [point][beat minus template, beat]
+  std::array<float, kShapeFeatures> features{};    // scaled to a spread of about 1
   float qrs_mismatch = 0;
   float mismatch_with_previous = 0;
   bool looks_usual = false;
@@ -40,8 +41,8 @@ struct Shape {
 class ShapeAnalyzer {
  public:
   // How far the analysis reads from a beat's time.
-  static constexpr int32_t kLookBack = 100;
-  static constexpr int32_t kLookAhead = 122;
+  static constexpr int32_t kLookBack = 114;
+  static constexpr int32_t kLookAhead = 140;
 
   Shape add_beat(const FrontEnd& signal, int32_t time, float prematurity);
 

@@ -47,10 +47,9 @@ NB_MODULE(_native, module) {
   module.attr("MAX_NOISE_MULTIPLIER") = privacy::kMaxNoiseMultiplier;
   module.attr("TALLY_NOISE_FACTOR") = privacy::kTallyNoiseFactor;
   module.attr("PLAIN_SAMPLES") = signal::kPlainSamples;
-  module.attr("BEAT_POINTS") = signal::kBeatPoints;
-  module.attr("BEAT_OFFSETS") = native::to_python(&signal::kBeatOffsets, 1);
-  module.attr("P_POINTS") = signal::kPPoints;
-  module.attr("P_GAIN") = signal::kPGain;
+  module.attr("BEAT_POINTS") = signal::kWindowPoints;
+  module.attr("BEAT_OFFSETS") =
+      native::to_python(&signal::kBeatOffsets[signal::kPPoints], signal::kWindowPoints);
   module.attr("RATE_HZ") = signal::kRateHz;
   module.attr("FEATURES") = signal::kFeatures;
   module.attr("MOTION_SAMPLES") = signal::kMotionSamples;

@@ -62,7 +62,6 @@ class Truth:
             points = windows[:, : self._signal.size].reshape(len(windows), self._signal.length, -1)
             return points.transpose(0, 2, 1).reshape(len(windows), -1).astype(np.float32)
         beats = windows[:, 1 : 2 * core.BEAT_POINTS : 2].astype(np.float32)
-        beats[:, : core.P_POINTS] /= core.P_GAIN
         offsets = np.frombuffer(core.BEAT_OFFSETS, np.int8).astype(int)
         even = np.arange(offsets[0], offsets[-1] + 1, core.RATE_HZ // ECG_RATE_HZ)
         interpolation = np.array([np.interp(even, offsets, row) for row in np.eye(len(offsets))])

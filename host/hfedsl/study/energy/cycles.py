@@ -11,7 +11,7 @@ from hfedsl.model.recipe import Recipe
 from hfedsl.native import core
 from hfedsl.study.energy.units import Amounts, amounts
 
-SENSING_PER_SECOND = {"ecg": 440_000, "motion": 390_000, "ppg": 310_000}
+SENSING_PER_SECOND = {"ecg": 390_000, "motion": 390_000, "ppg": 310_000}
 CIPHER_PER_BYTE, CIPHER_PER_BOX = 35.1, 6_100
 DRAWING_PER_WINDOW = 5_500
 FRAMING_PER_BYTE, FRAMING_PER_EXCHANGE = 14.9, 10_500
