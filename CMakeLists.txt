@@ -16,7 +16,8 @@ add_custom_command(
   # Named, so that what includes them is rebuilt in the same pass as the codec.
   BYPRODUCTS ${codec}/request_decode_types.h ${codec}/reply_encode_types.h
   COMMAND Python::Interpreter ${CMAKE_SOURCE_DIR}/firmware/generate_codec.py ${codec}
-  DEPENDS firmware/generate_codec.py firmware/core/protocol/wearable.cddl)
+  # pyproject.toml pins zcbor.
+  DEPENDS firmware/generate_codec.py firmware/core/protocol/wearable.cddl pyproject.toml)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS firmware/core/*.cpp firmware/ports/native/*.cpp)
 nanobind_add_module(_native NOMINSIZE ${sources} ${codec_sources})

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
@@ -38,10 +39,11 @@ def generate_codec() -> None:
     """Runs ahead of the build, which needs to know the generated files."""
     generator = firmware / "generate_codec.py"
     inputs = [generator, *(firmware / "core").rglob("*.cddl")]
+    state = f"zcbor {version('zcbor')}, {max(path.stat().st_mtime_ns for path in inputs)}"
     stamp = codec / "generated"
-    if not stamp.exists() or any(path.stat().st_mtime > stamp.stat().st_mtime for path in inputs):
+    if not stamp.exists() or stamp.read_text() != state:
         subprocess.run([sys.executable, generator, codec], check=True)
-        stamp.touch()
+        stamp.write_text(state)
 
 
 def compiled(source: Path) -> object:
