@@ -5,6 +5,7 @@ import * as say from "./wording.js";
 
 export function wearableView(name, send) {
   const card = fromTemplate("wearable");
+  card.batteryMeter.low = say.LOW_BATTERY_PERCENT + 1;
   let state;
 
   async function act(action, fields) {

@@ -1,6 +1,6 @@
 // States as words.
 
-const LOW_BATTERY_PERCENT = 20;
+export const LOW_BATTERY_PERCENT = 20;
 const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const count = (number) => number.toLocaleString();
