@@ -7,6 +7,8 @@ from pathlib import Path
 
 from SCons.Script import AlwaysBuild, Default, DefaultEnvironment
 
+from hfedsl.toolchain.stamps import once, state_of
+
 # Where `./run bench wearable` finds the cycles, cortex_m4.flags stand. The rest is built for size.
 BUILT_FOR_SPEED = (
     "core/nn/*",
@@ -38,12 +40,9 @@ flags = (firmware / "cortex_m4.flags").read_text().split()
 def generate_codec() -> None:
     """Runs ahead of the build, which needs to know the generated files."""
     generator = firmware / "generate_codec.py"
-    inputs = [generator, *(firmware / "core").rglob("*.cddl")]
-    state = f"zcbor {version('zcbor')}, {max(path.stat().st_mtime_ns for path in inputs)}"
-    stamp = codec / "generated"
-    if not stamp.exists() or stamp.read_text() != state:
-        subprocess.run([sys.executable, generator, codec], check=True)
-        stamp.write_text(state)
+    state = state_of(generator, *(firmware / "core").rglob("*.cddl")) + version("zcbor")
+    command = [sys.executable, generator, codec]
+    once(codec / "generated", state, lambda: subprocess.run(command, check=True))
 
 
 def compiled(source: Path) -> object:
